@@ -1,0 +1,96 @@
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+
+/** The limits of one participant. */
+export interface Limits {
+  /** Bytes in one content, sent or received. More goes as a stream. Default 64 MiB. */
+  maxContentBytes: number;
+  /** Bytes buffered for all calls together. Default 256 MiB. */
+  maxBufferedBytes: number;
+  /** Levels of nesting in a JSON value. Default 128. */
+  maxDepth: number;
+  /** Calls that this caller has open at once. More wait in a queue. Default 4,096. */
+  maxOpenCalls: number;
+  /** Calls that wait in that queue. Default 65,536. */
+  maxQueuedCalls: number;
+  /** Calls that this host holds at once. Default 16,384. */
+  maxHeldCalls: number;
+  /** Departed callers whose run-once mark this host remembers. Default 100,000. */
+  maxRememberedCallers: number;
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  maxContentBytes: 64 * MiB,
+  maxBufferedBytes: 256 * MiB,
+  maxDepth: 128,
+  maxOpenCalls: 4096,
+  maxQueuedCalls: 65_536,
+  maxHeldCalls: 16_384,
+  maxRememberedCallers: 100_000,
+};
+
+/** The limits of a server. */
+export interface ServerLimits {
+  /** Default 50,000. */
+  maxConnections: number;
+  /** Default 10,000. */
+  maxRooms: number;
+  /** Participants in one room, present or away. Default 10,000. */
+  maxParticipants: number;
+  /** Toolkits that one participant hosts. Default 256. */
+  maxToolkits: number;
+  /** Tools in one toolkit. Default 2,000. */
+  maxTools: number;
+  /** Bytes in one toolkit's description. Default 8 MiB. */
+  maxDescriptionBytes: number;
+  /** Calls that one caller has open at once. Default 4,096. */
+  maxOpenCalls: number;
+  /** Bytes queued for one host before new calls to it are refused. Default 128 MiB. */
+  maxQueuedBytes: number;
+  /** Bytes queued and described in the whole server. Default 1 GiB. */
+  maxServerBytes: number;
+  /** Milliseconds that a new connection has to say hello. Default 10,000. */
+  helloTimeout: number;
+  /** Bytes that a new connection may send before it is welcomed. Default 64 KiB. */
+  maxHelloBytes: number;
+  /** The longest resume window that the server honours, in milliseconds. Default one hour. */
+  maxResumeWindow: number;
+}
+
+export const DEFAULT_SERVER_LIMITS: ServerLimits = {
+  maxConnections: 50_000,
+  maxRooms: 10_000,
+  maxParticipants: 10_000,
+  maxToolkits: 256,
+  maxTools: 2000,
+  maxDescriptionBytes: 8_388_608,
+  maxOpenCalls: 4096,
+  maxQueuedBytes: 134_217_728,
+  maxServerBytes: 1_073_741_824,
+  helloTimeout: 10_000,
+  maxHelloBytes: 65_536,
+  maxResumeWindow: 3_600_000,
+};
+
+/** Throws unless `value` is left out or is a number of at least `least`. */
+export function checkNumber(name: string, value: unknown, least = 0): void {
+  if (value === undefined || (typeof value === "number" && value >= least)) return;
+  throw new TypeError(`${name} must be a number of at least ${least}, not ${String(value)}.`);
+}
+
+/** The defaults with the user's changes. A misspelled or senseless limit throws. */
+export function resolveLimits<T extends object>(defaults: T, changes: Partial<T> = {}): T {
+  const limits = { ...defaults };
+  for (const name of Object.keys(changes) as (keyof T & string)[]) {
+    if (!(name in defaults)) throw new TypeError(`No limit is named ${name}. Try ${Object.keys(defaults).join(", ")}.`);
+    checkNumber(name, changes[name], 1);
+    limits[name] = changes[name] ?? defaults[name];
+  }
+  return limits;
+}
+
+/** Exact, so that a value one byte over a limit does not read as equal to it. */
+export function formatBytes(bytes: number): string {
+  if (bytes >= MiB && bytes % MiB === 0) return `${bytes / MiB} MiB`;
+  return `${bytes.toLocaleString("en-US")} bytes`;
+}

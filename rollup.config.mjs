@@ -1,0 +1,58 @@
+import { existsSync, rmSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import commonjs from "@rollup/plugin-commonjs";
+import { nodeResolve } from "@rollup/plugin-node-resolve";
+import { transform } from "esbuild";
+import { dts } from "rollup-plugin-dts";
+
+const libraries = {
+  node: "node/index.ts",
+  browser: "browser/index.ts",
+  server: "node/server/index.ts",
+  testing: "node/testing.ts",
+};
+
+const isPackage = (id) => !id.startsWith(".") && !isAbsolute(id);
+
+/** Strips types. Checking them is `npm run typecheck`'s job. */
+const typescript = {
+  name: "typescript",
+  async transform(code, id) {
+    if (!id.endsWith(".ts")) return null;
+    return (await transform(code, { loader: "ts", target: "es2023", sourcefile: id })).code;
+  },
+  resolveId(id, importer) {
+    if (!importer?.endsWith(".ts") || isPackage(id)) return null;
+    return this.resolve(id.replace(/\.js$/, ".ts"), importer);
+  },
+};
+
+const minify = {
+  name: "minify",
+  renderChunk: async (code) => (await transform(code, { minify: true, target: "es2023" })).code,
+};
+
+if (existsSync("dist")) rmSync("dist", { recursive: true });
+
+export default [
+  // One build for all entries, so that they share one ToolError class.
+  {
+    input: { ...libraries, cli: "node/cli/main.ts" },
+    external: isPackage,
+    plugins: [typescript],
+    output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].js", hoistTransitiveImports: false },
+  },
+  // For a plain <script type="module">: no bare imports.
+  {
+    input: { toolroom: libraries.browser },
+    plugins: [typescript, nodeResolve({ browser: true }), commonjs(), minify],
+    preserveEntrySignatures: "allow-extension",
+    output: { dir: "dist/standalone", entryFileNames: "[name].min.js", chunkFileNames: "[name]-[hash].min.js" },
+  },
+  {
+    input: libraries,
+    external: isPackage,
+    plugins: [dts()],
+    output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].d.ts" },
+  },
+];

@@ -1,0 +1,10 @@
+import type { Issue } from "../../protocol/errors.js";
+
+/** A JSON Schema of any draft from 4 to 2020-12, or an OpenAPI 3.0 schema. */
+export type JsonSchema = boolean | { readonly [keyword: string]: unknown };
+
+/** Gives what is wrong with a JSON value, or `undefined` if nothing is. */
+export type Check = (value: unknown) => Issue[] | undefined;
+
+/** Makes a schema's check, loading a validation engine if need be. Rejects if the schema itself is broken. */
+export type Validator = (schema: JsonSchema) => Promise<Check>;

@@ -1,0 +1,15 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^toolroom$/, replacement: source("node/index.ts") },
+      { find: /^toolroom\/server$/, replacement: source("node/server/index.ts") },
+      { find: /^toolroom\/testing$/, replacement: source("node/testing.ts") },
+    ],
+  },
+  test: { include: ["test/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 30_000 },
+});

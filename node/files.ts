@@ -1,0 +1,145 @@
+import { randomUUID } from "node:crypto";
+import { constants, type Stats } from "node:fs";
+import { type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
+import { basename, dirname, extname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { mimes } from "mrmime";
+import { type FileContent, file } from "../protocol/content.js";
+import {
+  type FileSource,
+  PART_BYTES,
+  receiveFile,
+  type StreamFileOptions,
+  streamFile as streamBlob,
+} from "../src/files.js";
+
+/** What the sender said of a file that was saved. */
+export interface SavedFile {
+  name: string;
+  mimeType: string;
+  size: number;
+}
+
+/**
+ * A file of any size, as the parts that a `stream("file")` carries. It is opened when the first part is taken, and
+ * throws if it changes before the last. The mime type defaults to that of the extension.
+ *
+ * @example
+ * await room.call("files.write", streamFile("./a.csv"), { params: { path: "a.csv" } });
+ */
+export function streamFile(source: string | URL | Blob, options: StreamFileOptions = {}): AsyncGenerator<FileContent> {
+  if (source instanceof Blob) {
+    const mimeType = options.mimeType ?? (source.type || mimeTypeOf(options.name, (source as Partial<File>).name));
+    return streamBlob(source, { name: options.name, mimeType });
+  }
+  const path = pathOf(source, "streamFile takes a path, a file: URL or a Blob.");
+  return readPath(path, options.name ?? basename(path), options.mimeType ?? mimeTypeOf(options.name, path));
+}
+
+async function* readPath(path: string, name: string, mimeType: string | undefined): AsyncGenerator<FileContent> {
+  // Without O_NONBLOCK, opening a FIFO waits for a writer.
+  const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const before = await handle.stat();
+    requireRegular(before, `Cannot stream ${JSON.stringify(path)}`);
+    const { size } = before;
+    let offset = 0;
+    do {
+      const length = Math.min(PART_BYTES, size - offset);
+      const last = offset + length === size;
+      // Asking for one byte more finds growth before the part that would make the file look whole.
+      const data = await readAt(handle, offset, last ? length + 1 : length);
+      if (data.length !== length || (last && (await handle.stat()).mtimeMs !== before.mtimeMs)) {
+        const how = data.length < length ? "shrank" : data.length > length ? "grew" : "changed";
+        throw new Error(`${JSON.stringify(path)} ${how} while it was read. Send it once nothing writes to it.`);
+      }
+      yield file({ name, mimeType, data, offset, size });
+      offset += length;
+    } while (offset < size);
+  } finally {
+    await handle.close();
+  }
+}
+
+/** Gives fewer than `length` bytes only at the end of the file. */
+async function readAt(handle: FileHandle, position: number, length: number): Promise<Uint8Array> {
+  const bytes = new Uint8Array(length);
+  let filled = 0;
+  while (filled < length) {
+    const { bytesRead } = await handle.read(bytes, filled, length - filled, position + filled);
+    if (bytesRead === 0) break;
+    filled += bytesRead;
+  }
+  return bytes.subarray(0, filled);
+}
+
+/**
+ * Writes a streamed file to `path`, whole or not at all. Anything but exactly one whole file throws `invalid_output`.
+ * A file that is replaced keeps its mode, and a symbolic link to a file is followed.
+ *
+ * @example
+ * await saveFile(room.stream("files.read", { path: "report.pdf" }), "./report.pdf");
+ */
+export async function saveFile(parts: FileSource, path: string | URL): Promise<SavedFile> {
+  const { target, temporary, mode, handle } = await openBeside(path).catch(async (error: unknown) => {
+    await abandon(parts);
+    throw error;
+  });
+  try {
+    const { name, mimeType, size } = await receiveFile(parts, (part) => handle.writeFile(part.data));
+    // The umask took bits from the mode that the file was opened with.
+    if (mode !== undefined) await handle.chmod(mode);
+    await handle.sync();
+    await handle.close();
+    await rename(temporary, target);
+    return { name, mimeType, size };
+  } catch (error) {
+    await handle.close().catch(() => {});
+    await rm(temporary, { force: true });
+    throw error;
+  }
+}
+
+async function openBeside(destination: string | URL) {
+  const path = pathOf(destination, "saveFile takes the parts, and then a path or a file: URL.");
+  const failure = `Cannot save to ${JSON.stringify(path)}`;
+  const existing = await stat(path).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ENOENT") throw error;
+  });
+  if (existing) requireRegular(existing, failure);
+  const target = existing ? await realpath(path) : path;
+  // Set-user-ID and its kin are not handed on to bytes that somebody else sent.
+  const mode = existing ? existing.mode & 0o777 : undefined;
+  // Not made from the target's name, which may already be as long as a name can be.
+  const temporary = join(dirname(target), `.toolroom-${randomUUID()}.tmp`);
+  const handle = await open(temporary, "wx", mode).catch((cause: NodeJS.ErrnoException) => {
+    const reason = cause.code === "ENOENT" ? "does not exist" : `takes no new file (${cause.code})`;
+    throw Object.assign(new Error(`${failure}: its directory ${reason}.`, { cause }), { code: cause.code });
+  });
+  return { target, temporary, mode, handle };
+}
+
+/** Tells a producer that nobody will read it. The caller has a better error to give than any that this raises. */
+async function abandon(parts: FileSource): Promise<void> {
+  try {
+    if (Symbol.asyncIterator in parts) await parts[Symbol.asyncIterator]().return?.();
+  } catch {}
+}
+
+function requireRegular(stats: Stats, failure: string): void {
+  if (stats.isFile()) return;
+  throw new Error(`${failure}: it is ${stats.isDirectory() ? "a directory" : "a pipe, socket or device"}, not a file.`);
+}
+
+function pathOf(source: unknown, usage: string): string {
+  if (source instanceof URL && source.protocol === "file:") return fileURLToPath(source);
+  if (typeof source === "string" && source !== "") return source;
+  throw new TypeError(usage);
+}
+
+/** The type of the first name that has a known extension. */
+function mimeTypeOf(...names: (string | undefined)[]): string | undefined {
+  const extensions = names.map((name = "") => extname(name).slice(1).toLowerCase());
+  const known = extensions.find((extension) => Object.hasOwn(mimes, extension));
+  return known && mimes[known];
+}

@@ -8,3 +8,9 @@ export type Check = (value: unknown) => Issue[] | undefined;
 
 /** Makes a schema's check, loading a validation engine if need be. Rejects if the schema itself is broken. */
 export type Validator = (schema: JsonSchema) => Promise<Check>;
+
+/** The most issues that one value gets. */
+export const MAX_ISSUES = 20;
+
+/** The most levels that a schema may nest. */
+export const MAX_SCHEMA_DEPTH = 128;

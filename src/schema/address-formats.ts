@@ -1,0 +1,77 @@
+// No expression here repeats a group over text of unbounded length: that overflows V8's backtracking stack on a few
+// megabytes, and is how a format comes to take more than linear time.
+
+const OCTET = "(?:25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)";
+const IPV4 = new RegExp(`^(?:${OCTET}\\.){3}${OCTET}$`);
+
+export function isIpv4(text: string): boolean {
+  return IPV4.test(text);
+}
+
+export function isIpv6(text: string): boolean {
+  if (text.length > 45) return false;
+  const tail = text.slice(text.lastIndexOf(":") + 1);
+  const halves = (isIpv4(tail) ? `${text.slice(0, -tail.length)}0:0` : text).split("::");
+  const groups = halves.flatMap((half) => (half ? half.split(":") : []));
+  if (!groups.every((group) => /^[\da-f]{1,4}$/i.test(group))) return false;
+  return halves.length === 1 ? groups.length === 8 : halves.length === 2 && groups.length < 8;
+}
+
+export function isHostname(text: string): boolean {
+  return text.length <= 253 && text.split(".").every((label) => /^(?!-)[a-z\d-]{1,63}(?<!-)$/i.test(label));
+}
+
+/** The shape only. IDNA's tables of allowed characters change with each runtime's Unicode version. */
+export function isIdnHostname(text: string): boolean {
+  return text.length <= 506 && isHostname(asAscii(text.replace(/[。．｡]/g, ".")));
+}
+
+export function isEmail(text: string): boolean {
+  const at = text.lastIndexOf("@");
+  if (at < 1 || text.length > 320) return false;
+  const [local, domain] = [text.slice(0, at), text.slice(at + 1)];
+  const dotted = local.split(".").every((atom) => /^[\w!#$%&'*+/=?^`{|}~-]+$/.test(atom));
+  if (!dotted && !/^"(?:[ !#-[\]-~]|\\[ -~])*"$/.test(local)) return false;
+  const [, v6, address] = /^\[(IPv6:)?(.*)\]$/i.exec(domain) ?? [];
+  if (address === undefined) return isHostname(domain);
+  return v6 ? isIpv6(address) : isIpv4(address);
+}
+
+export function isIdnEmail(text: string): boolean {
+  return text.length <= 640 && isEmail(asAscii(text));
+}
+
+function asAscii(text: string): string {
+  return text.replace(/[\u{80}-\u{10ffff}]/gu, "a");
+}
+
+const BAD_PERCENT = /%(?![\da-f]{2})/i;
+
+/** RFC 3986, or with `international` RFC 3987. A `relative` reference may lack a scheme. */
+export function uriFormat({ relative = false, international = false }): (text: string) => boolean {
+  const foreign = new RegExp(`[^\\w.~!$&'()*+,;=%:/?#@[\\]${international ? "\\xa0-\\uffff" : ""}-]`);
+  return (text) => {
+    if (foreign.test(text) || BAD_PERCENT.test(text)) return false;
+    const [head = "", scheme, authority] = /^(?:([^:/?#]*):)?(?:\/\/([^/?#]*))?/.exec(text) ?? [];
+    if (scheme === undefined ? !relative : !/^[a-z][a-z\d+.-]*$/i.test(scheme)) return false;
+    const rest = text.slice(head.length);
+    if (/[[\]]/.test(rest) || rest.indexOf("#") !== rest.lastIndexOf("#")) return false;
+    return authority === undefined || isAuthority(authority);
+  };
+}
+
+function isAuthority(text: string): boolean {
+  const match = /^(?:[^@[\]]*@)?(?:\[([^@[\]]*)\]|[^@:[\]]*)(?::\d*)?$/.exec(text);
+  const literal = match?.[1];
+  return literal === undefined ? match !== null : isIpv6(literal) || /^v[\da-f]+\.[^%]+$/i.test(literal);
+}
+
+/** RFC 6570. */
+export function isUriTemplate(text: string): boolean {
+  if (BAD_PERCENT.test(text) || /[^!-~\xa0-\uffff]|["<>\\^`]/.test(text)) return false;
+  const isVariable = (name: string) => /^(?!\.)[\w%.]+(?<!\.)(?::[1-9]\d{0,3}|\*)?$/.test(name) && !name.includes("..");
+  const literals = text.replace(/\{[+#./;?&=,!@|]?([^{}]*)\}/g, (expression, names: string) =>
+    names.split(",").every(isVariable) ? "" : expression,
+  );
+  return !/[{}|]/.test(literals);
+}

@@ -1,0 +1,185 @@
+import { type Issue, messageOf } from "../../protocol/errors.js";
+import { boundProblem, count, kindProblem, type Message, quoteAll } from "./assertions.js";
+import { has, isObject, type JsonObject } from "./json-value.js";
+import { isSettled, Report } from "./report.js";
+import type { Rule } from "./rule.js";
+import { explainUnion } from "./unions.js";
+
+interface Run {
+  /** Absent where only the verdict counts. */
+  report?: Report;
+  /** The dynamic anchors in scope, each as the outermost resource defines it. */
+  anchors?: Map<string, Rule>;
+}
+
+/** The keys or indexes of a value that some keyword has looked at. Kept only for a rule with `unevaluated*`. */
+type Evaluated = Set<string | number> | undefined;
+
+/** A value's verdict alone. It generates no code, so it runs under any Content Security Policy. */
+export function matches(rule: Rule, value: unknown): boolean {
+  return evaluate(rule, value, {}, undefined);
+}
+
+/** What is wrong with a value. It never throws. */
+export function findIssues(rule: Rule, value: unknown): Issue[] | undefined {
+  try {
+    const report = new Report();
+    return evaluate(rule, value, { report }, undefined) ? undefined : report.issues;
+  } catch (error) {
+    return [{ path: [], message: `could not be checked: ${messageOf(error)}` }];
+  }
+}
+
+function evaluate(rule: Rule, value: unknown, outer: Run, evaluated: Evaluated): boolean {
+  if (value === null && rule.nullable) return true;
+  const run = rule.dynamicAnchors?.size ? enter(outer, rule.dynamicAnchors) : outer;
+  const wrongKind = kindProblem(rule, value);
+  if (wrongKind) return fail(run, wrongKind);
+  const outOfBounds = boundProblem(rule, value);
+  let valid = !outOfBounds || fail(run, outOfBounds);
+  if (typeof value !== "object" || value === null) {
+    return (valid || !isSettled(run.report)) && combine(rule, value, run, undefined) && valid;
+  }
+
+  const rest = Array.isArray(value) ? rule.unevaluatedItems : rule.unevaluatedProperties;
+  const own: Evaluated = rest ? new Set() : evaluated;
+  if (!valid && isSettled(run.report)) return false;
+  valid = (isObject(value) ? properties(rule, value, run, own) : items(rule, value as unknown[], run, own)) && valid;
+  if (!valid && isSettled(run.report)) return false;
+  valid = combine(rule, value, run, own) && valid;
+  // After a failure, what is left unevaluated is mostly a result of that failure.
+  if (!rest || !valid) return valid;
+  return every(Array.isArray(value) ? value.keys() : Object.keys(value), run, (key: string | number) => {
+    evaluated?.add(key);
+    return own?.has(key) || descend(rest, value, key, run, undefined);
+  });
+}
+
+function enter(run: Run, anchors: Map<string, Rule>): Run {
+  const isKnown = [...anchors.keys()].every((name) => run.anchors?.has(name));
+  return isKnown ? run : { report: run.report, anchors: new Map([...anchors, ...(run.anchors ?? [])]) };
+}
+
+function quietly(run: Run): Run {
+  return run.report ? { anchors: run.anchors } : run;
+}
+
+function fail(run: Run, message: Message, ...keys: Issue["path"]): false {
+  run.report?.add(message, ...keys);
+  return false;
+}
+
+/** Like an array's `every`, but it goes on after a failure for as long as there is a report to fill. */
+function every<T>(list: Iterable<T> | undefined, run: Run, test: (item: T) => boolean): boolean {
+  if (!list) return true;
+  let valid = true;
+  for (const item of list) {
+    if (test(item)) continue;
+    if (isSettled(run.report)) return false;
+    valid = false;
+  }
+  return valid;
+}
+
+function descend(rule: Rule, parent: object, key: string | number, run: Run, evaluated: Evaluated): boolean {
+  evaluated?.add(key);
+  run.report?.path.push(key);
+  const valid = evaluate(rule, (parent as JsonObject)[key], run, undefined);
+  run.report?.path.pop();
+  return valid;
+}
+
+function items(rule: Rule, array: unknown[], run: Run, evaluated: Evaluated): boolean {
+  const { prefixItems = [], contains, minContains = 1, maxContains = Infinity } = rule;
+  const valid = every((rule.items ? array : array.slice(0, prefixItems.length)).keys(), run, (index) => {
+    return descend(prefixItems[index] ?? (rule.items as Rule), array, index, run, evaluated);
+  });
+  if (!contains) return valid;
+  let found = 0;
+  for (const [index, item] of array.entries()) {
+    if (!evaluate(contains, item, quietly(run), undefined)) continue;
+    if (rule.containsEvaluates) evaluated?.add(index);
+    found++;
+  }
+  if (found >= minContains && found <= maxContains) return valid;
+  const bound = found < minContains ? `least ${count(minContains, "item")}` : `most ${count(maxContains, "item")}`;
+  return fail(run, `must have at ${bound} matching the schema under "contains", not ${found}`);
+}
+
+function properties(rule: Rule, object: JsonObject, run: Run, evaluated: Evaluated): boolean {
+  let valid = every(rule.required, run, (key) => has(object, key) || fail(run, "is required", key));
+  if (!valid && isSettled(run.report)) return false;
+  valid =
+    every(rule.properties, run, ([key, child]) => !has(object, key) || descend(child, object, key, run, evaluated)) &&
+    valid;
+  if (!valid && isSettled(run.report)) return false;
+  if (rule.patternProperties || rule.additionalProperties || rule.propertyNames) {
+    valid = every(Object.keys(object), run, (key) => property(rule, object, key, run, evaluated)) && valid;
+  }
+  for (const [trigger, needs] of rule.dependentRequired ?? []) {
+    if (!has(object, trigger)) continue;
+    const message = () => `is required when ${quoteAll([trigger])} is given`;
+    valid = every(needs, run, (key) => has(object, key) || fail(run, message, key)) && valid;
+  }
+  for (const [trigger, dependent] of rule.dependentSchemas ?? []) {
+    if (has(object, trigger)) valid = evaluate(dependent, object, run, evaluated) && valid;
+  }
+  return valid;
+}
+
+/** Checks a property against the keywords that do not name it. */
+function property(rule: Rule, object: JsonObject, key: string, run: Run, evaluated: Evaluated): boolean {
+  const { properties: named, propertyNames, additionalProperties: additional } = rule;
+  if (propertyNames && !evaluate(propertyNames, key, quietly(run), undefined)) {
+    return fail(run, () => `has a name that ${findIssues(propertyNames, key)?.[0]?.message ?? "is not allowed"}`, key);
+  }
+  let known = named?.has(key);
+  for (const [pattern, child] of rule.patternProperties ?? []) {
+    if (!pattern.regExp.test(key)) continue;
+    if (!descend(child, object, key, run, evaluated)) return false;
+    known = true;
+  }
+  if (known || !additional) return true;
+  if (!additional.never || !named?.size) return descend(additional, object, key, run, evaluated);
+  return fail(run, () => `is not allowed; the known properties are ${quoteAll(named.keys())}`, key);
+}
+
+/** Applies the rules that look at the same value. */
+function combine(rule: Rule, value: unknown, run: Run, evaluated: Evaluated): boolean {
+  const { allOf, anyOf, oneOf, not, condition, dynamicRef } = rule;
+  let valid = !allOf || every(allOf, run, (member) => evaluate(member, value, run, evaluated));
+  if (!valid && isSettled(run.report)) return false;
+  if (dynamicRef) {
+    valid = evaluate(run.anchors?.get(dynamicRef.anchor) ?? dynamicRef.fallback, value, run, evaluated) && valid;
+  }
+  if (anyOf) valid = union(anyOf, false, value, run, evaluated) && valid;
+  if (oneOf) valid = union(oneOf, true, value, run, evaluated) && valid;
+  if (not && evaluate(not, value, quietly(run), undefined)) {
+    valid = fail(run, () => `must not ${not.values ? `be ${quoteAll(not.values)}` : 'match the schema under "not"'}`);
+  }
+  const branch = condition && (attempt(condition.test, value, run, evaluated) ? condition.pass : condition.fail);
+  return (!branch || evaluate(branch, value, run, evaluated)) && valid;
+}
+
+function union(members: Rule[], exclusive: boolean, value: unknown, run: Run, evaluated: Evaluated): boolean {
+  let found = 0;
+  for (const member of members) {
+    if (!attempt(member, value, run, evaluated)) continue;
+    if (!exclusive && !evaluated) return true;
+    if (++found > 1 && exclusive) return fail(run, "must match exactly one of the allowed forms, but matches several");
+  }
+  if (found === 0 && run.report && !run.report.full) {
+    explainUnion(members, value, run.report, (member, report) =>
+      evaluate(member, value, { ...run, report }, undefined),
+    );
+  }
+  return found > 0;
+}
+
+/** Tries a rule that may fail without harm. What it looked at counts only if it passes. */
+function attempt(rule: Rule, value: unknown, run: Run, evaluated: Evaluated): boolean {
+  const own: Evaluated = evaluated && new Set();
+  if (!evaluate(rule, value, quietly(run), own)) return false;
+  for (const key of own ?? []) evaluated?.add(key);
+  return true;
+}

@@ -1,0 +1,72 @@
+export const TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"] as const;
+export type TypeName = (typeof TYPES)[number];
+
+export const NUMBER_BOUNDS = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"] as const;
+export const SIZE_BOUNDS = [
+  "minLength",
+  "maxLength",
+  "minItems",
+  "maxItems",
+  "minProperties",
+  "maxProperties",
+] as const;
+type Bound = (typeof NUMBER_BOUNDS)[number] | (typeof SIZE_BOUNDS)[number] | "minContains" | "maxContains";
+
+export interface Pattern {
+  /** As the schema's author wrote it. */
+  source: string;
+  regExp: RegExp;
+}
+
+/**
+ * One schema, checked, in the terms of draft 2020-12 whatever its dialect, and with its references followed.
+ * Both engines read only rules, so they cannot disagree on what a schema means.
+ */
+export interface Rule extends Partial<Record<Bound, number>> {
+  /** Where the schema is in its document, as `#/properties/a`. */
+  at: string;
+  /** The schema `false`. */
+  never?: boolean;
+  /** `null` passes, whatever else the rule says. */
+  nullable?: boolean;
+  types?: TypeName[];
+  /** What `enum` and `const` allow. */
+  values?: Set<unknown>;
+  multipleOf?: number;
+  pattern?: Pattern;
+  format?: { test: (text: string) => boolean; expected: string };
+
+  prefixItems?: Rule[];
+  items?: Rule;
+  uniqueItems?: boolean;
+  contains?: Rule;
+  /** Since 2020-12, the items that `contains` matches count as evaluated. */
+  containsEvaluates?: boolean;
+  unevaluatedItems?: Rule;
+
+  required?: string[];
+  properties?: Map<string, Rule>;
+  patternProperties?: [Pattern, Rule][];
+  additionalProperties?: Rule;
+  propertyNames?: Rule;
+  dependentRequired?: [string, string[]][];
+  dependentSchemas?: [string, Rule][];
+  unevaluatedProperties?: Rule;
+
+  /** With the target of `$ref` among them. */
+  allOf?: Rule[];
+  anyOf?: Rule[];
+  oneOf?: Rule[];
+  not?: Rule;
+  condition?: { test: Rule; pass?: Rule; fail?: Rule };
+
+  /** A `$dynamicRef` or `$recursiveRef` whose target depends on the way that led to it. */
+  dynamicRef?: { anchor: string; fallback: Rule };
+  /** The dynamic anchors of this rule's resource. Set only in a document that has a `dynamicRef`. */
+  dynamicAnchors?: Map<string, Rule>;
+}
+
+/** The one value that a rule allows, if it allows one only: the tag of a union's member. */
+export function tagOf(rule: Rule): Set<unknown> | undefined {
+  return rule.values?.size === 1 && !rule.nullable ? rule.values : undefined;
+}

@@ -1,0 +1,56 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { type Issue, messageOf } from "../../protocol/errors.js";
+import { type JsonSchema, MAX_ISSUES } from "./validator.js";
+
+export type Parsed = { value: unknown; issues?: undefined } | { issues: Issue[] };
+
+export interface ResolvedSchema {
+  json: JsonSchema;
+  /** A Standard Schema's own validation. It knows refinements and defaults, which `json` cannot express. */
+  parse?: (value: unknown) => Parsed | Promise<Parsed>;
+}
+
+// valibot refuses to convert a schema with one of these. `parse` runs them, so the JSON Schema can do without.
+const ignoreActions = ["check", "partial_check", "raw_check", "trim", "to_lower_case", "to_upper_case"];
+
+export function isStandardSchema(value: unknown): value is StandardSchemaV1 {
+  // What z.toJSONSchema() returns has a hidden `~standard` too, but its author chose the JSON Schema's rules.
+  const schema = value as { "~standard"?: StandardSchemaV1.Props; _def?: unknown; _zod?: unknown };
+  const standard = schema?.["~standard"];
+  return !!standard?.validate && (standard.vendor !== "zod" || !!(schema._zod ?? schema._def));
+}
+
+export function resolveStandard(schema: StandardSchemaV1, side: "input" | "output"): ResolvedSchema {
+  const standard = schema["~standard"] as StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
+  if (!standard.jsonSchema) {
+    throw new Error(
+      `This ${standard.vendor} schema gives no JSON Schema. Use toStandardJsonSchema(schema) for valibot, ` +
+        "z.toJSONSchema(schema) for zod/mini, zod-to-json-schema for zod 3, or zod 4.2 and later.",
+    );
+  }
+  try {
+    return {
+      json: standard.jsonSchema[side]({ target: "draft-2020-12", libraryOptions: { ignoreActions } }),
+      parse(value) {
+        const result = standard.validate(value);
+        return "then" in result ? result.then(toParsed) : toParsed(result);
+      },
+    };
+  } catch (cause) {
+    throw new Error(`This ${standard.vendor} schema gives no JSON Schema: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function toParsed(result: StandardSchemaV1.Result<unknown>): Parsed {
+  if (!result.issues) return { value: result.value };
+  // Array.from, because arktype's lists are subclasses of Array that `map` would keep.
+  return {
+    issues: Array.from(result.issues.slice(0, MAX_ISSUES), ({ path = [], message }) => ({
+      path: Array.from(path, (step) => {
+        const key = typeof step === "object" ? step.key : step;
+        return typeof key === "number" ? key : String(key);
+      }),
+      message,
+    })),
+  };
+}

@@ -11,5 +11,10 @@ export default defineConfig({
       { find: /^toolroom\/testing$/, replacement: source("node/testing.ts") },
     ],
   },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 30_000 },
+  test: {
+    globalSetup: "scripts/test-programs.mjs",
+    include: ["test/**/*.test.ts"],
+    testTimeout: 30_000,
+    hookTimeout: 30_000,
+  },
 });

@@ -1,0 +1,41 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { binOf, run } from "./run.mjs";
+
+function places() {
+  if (process.platform === "darwin") {
+    return ["/Applications", join(homedir(), "Applications")].flatMap((folder) =>
+      ["Chromium", "Google Chrome", "Microsoft Edge"].map((name) => join(folder, `${name}.app/Contents/MacOS`, name)),
+    );
+  }
+  if (process.platform === "win32") {
+    const folders = ["LOCALAPPDATA", "PROGRAMFILES", "PROGRAMFILES(X86)"].flatMap((name) => process.env[name] ?? []);
+    return [
+      "Chromium/Application/chrome.exe",
+      "Google/Chrome/Application/chrome.exe",
+      "Microsoft/Edge/Application/msedge.exe",
+    ].flatMap((path) => folders.map((folder) => join(folder, path)));
+  }
+  return ["/usr/bin/chromium", "/opt/google/chrome/chrome", "/snap/bin/chromium"];
+}
+
+/** @type {import("./programs.mjs").Program} */
+export const CHROMIUM = {
+  name: "Chromium",
+  variable: "CHROMIUM_PATH",
+  commands: ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"],
+  places,
+  ownCopy: async () => (await import("playwright")).chromium.executablePath(),
+  debianPackage: "chromium",
+  install() {
+    // Only root can add the system libraries, which a bare container lacks.
+    const libraries = process.platform === "linux" && process.getuid() === 0 ? ["--with-deps"] : [];
+    run("Installing Chromium", process.execPath, [
+      binOf("playwright"),
+      "install",
+      ...libraries,
+      "--no-shell",
+      "chromium",
+    ]);
+  },
+};

@@ -1,0 +1,17 @@
+import { CHROMIUM } from "./chromium.mjs";
+import { ensureProgram } from "./programs.mjs";
+import { SetupError } from "./run.mjs";
+
+const PROGRAMS = [CHROMIUM];
+
+/** vitest's global set-up. It runs once, so test files that start together do not race to install. */
+export async function setup() {
+  for (const program of PROGRAMS) {
+    try {
+      await ensureProgram(program);
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      console.error(`${error.message} The tests that need ${program.name} will fail.`);
+    }
+  }
+}

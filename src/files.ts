@@ -6,9 +6,6 @@ import { checkNumber, formatBytes, KiB, MiB } from "../protocol/limits.js";
 /** Node reads a file twice as fast in pieces of this size as in pieces of 64 KiB. */
 export const PART_BYTES = 256 * KiB;
 
-// Each read of a picked file is a trip to the browser's main process: 4 MiB at a time is 2.6 times as fast as 256 KiB.
-const READ_BYTES = 4 * MiB;
-
 export interface StreamFileOptions {
   /** Default: the source's own name, or `blob` if it has none. */
   name?: string;
@@ -37,28 +34,44 @@ export function streamFile(source: Blob, options: StreamFileOptions = {}): Async
 
 async function* readBlob(blob: Blob, name: string, mimeType: string): AsyncGenerator<FileContent> {
   const { size } = blob;
-  // Never rejects, because a read that runs ahead may be left unawaited.
-  const read = (start: number) =>
-    blob
-      .slice(start, start + READ_BYTES)
-      .arrayBuffer()
-      .catch((cause: unknown) => ({ cause }));
-  let next = read(0);
-  let offset = 0;
-  do {
-    const end = Math.min(offset + READ_BYTES, size);
-    const block = await next;
-    if ("cause" in block || block.byteLength !== end - offset) {
-      const message = `Cannot read ${JSON.stringify(name)}: it is a folder, or was changed or removed after it was chosen.`;
-      throw new Error(message, block as ErrorOptions);
-    }
-    if (end < size) next = read(end);
+  const fail = (cause?: unknown): never => {
+    const reason = "it is a folder, or was changed or removed after it was chosen";
+    throw new Error(`Cannot read ${JSON.stringify(name)}: ${reason}.`, { cause });
+  };
+  const reader = size > PART_BYTES ? byteReader(blob) : undefined;
+  try {
+    let offset = 0;
     do {
-      const data = new Uint8Array(block, offset % READ_BYTES, Math.min(PART_BYTES, end - offset));
+      const length = Math.min(PART_BYTES, size - offset);
+      // The last part is always a slice: a new read makes the runtime check that the file has not changed.
+      const data =
+        reader && offset + length < size
+          ? (await reader.read(new Uint8Array(length)).catch(fail)).value
+          : new Uint8Array(
+              await blob
+                .slice(offset, offset + length)
+                .arrayBuffer()
+                .catch(fail),
+            );
+      if (!data || (data.length === 0 && size > 0)) return fail();
       yield file({ name, mimeType, data, offset, size });
       offset += data.length;
-    } while (offset < end);
-  } while (offset < size);
+    } while (offset < size);
+  } finally {
+    await reader?.cancel().catch(() => {});
+  }
+}
+
+/**
+ * In Chromium this is twice as fast as slices of a part's size. Larger slices and the default reader are as fast, but
+ * leave hundreds of megabytes for the collector. Not every browser has it.
+ */
+function byteReader(blob: Blob): ReadableStreamBYOBReader | undefined {
+  try {
+    return blob.stream().getReader({ mode: "byob" });
+  } catch {
+    return undefined;
+  }
 }
 
 function refuse(problem: string): never {
@@ -102,13 +115,24 @@ export async function collectFile(parts: FileSource, options: CollectFileOptions
   const { maxBytes = 2048 * MiB } = options;
   const pieces: Blob[] = [];
   checkNumber("maxBytes", maxBytes);
-  const { name, mimeType } = await receiveFile(parts, ({ name, size, data }) => {
+  const { name, mimeType } = await receiveFile(parts, async ({ name, size, offset, data }) => {
     if (size > maxBytes) {
       const message = `File ${JSON.stringify(name)} is ${formatBytes(size)}, over maxBytes (${formatBytes(maxBytes)}).`;
       throw new ToolError("too_large", message, { started: "yes" });
     }
+    // A fresh Chromium holds 500 MiB of Blobs at most, until a Blob made from a stream has it work out its real limits.
+    if (!offset && size > 64 * MiB) await new Response(new Blob(["."]).stream()).blob();
     // A Blob copies the bytes at once, and a browser may keep them on disk.
     if (data.length > 0) pieces.push(new Blob([data]));
   });
-  return new File(pieces, name, { type: mimeType });
+  const whole = new File(pieces, name, { type: mimeType });
+  // A browser that has run out of room says so only when the File is read.
+  await whole
+    .slice(-1)
+    .arrayBuffer()
+    .catch((cause: unknown) => {
+      const message = `There is no room to keep ${JSON.stringify(name)} (${formatBytes(whole.size)}). Take its parts as they come.`;
+      throw new ToolError("too_large", message, { started: "yes", cause });
+    });
+  return whole;
 }

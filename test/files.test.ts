@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { file, isFile } from "../protocol/content.js";
 import { KiB, MiB } from "../protocol/limits.js";
 import { collectFile, streamFile } from "../src/files.js";
@@ -33,19 +33,26 @@ describe("streamFile", () => {
     expect((await streamFile(blob, labels).next()).value).toMatchObject(labels);
   });
 
-  test("reads nothing until asked, and then at most one block ahead", async () => {
-    const blob = new Blob([new Uint8Array(32 * MiB)]);
-    const slice = vi.spyOn(blob, "slice");
+  test("reads only as parts are taken, and stops when the reader leaves", async () => {
+    const source = { type: "bytes", pull: vi.fn((stream) => stream.byobRequest.respond(100)), cancel: vi.fn() };
+    const blob = Object.assign(new Blob([new Uint8Array(MiB)]), { stream: () => new ReadableStream(source) });
     const parts = streamFile(blob);
-    expect(slice).not.toHaveBeenCalled();
     await parts.next();
-    await parts.next();
-    expect(slice).toHaveBeenCalledTimes(2);
+    expect((await parts.next()).value).toMatchObject({ offset: 100, size: MiB });
+    await parts.return(undefined);
+    expect(source.pull).toHaveBeenCalledTimes(2);
+    expect(source.cancel).toHaveBeenCalledOnce();
+  });
+
+  test("works where a Blob's stream is no byte stream", async () => {
+    const bytes = randomBytes(MiB + 1);
+    const blob = Object.assign(new Blob([bytes]), { stream: () => new ReadableStream() });
+    expect(bytes.equals(await (await collectFile(streamFile(blob))).bytes())).toBe(true);
   });
 
   test("a Blob that gives fewer bytes than its size throws", async () => {
     const blob = Object.defineProperty(new Blob(["abc"]), "size", { value: 4 });
-    await expect(streamFile(blob).next()).rejects.toThrow(/Cannot read "blob".*changed/);
+    await expect(collectFile(streamFile(blob))).rejects.toThrow(/Cannot read "blob".*changed/);
   });
 
   test("refuses at once what is no Blob", () => {
@@ -100,6 +107,12 @@ describe("collectFile", () => {
     expect((await parts.next()).done).toBe(true);
     expect((await collectFile(part("abc", 0, 3), { maxBytes: 3 })).size).toBe(3);
     await expect(collectFile(part("abc", 0, 3), { maxBytes: "3" })).rejects.toThrow(TypeError);
+  });
+
+  test("a File that the runtime had no room for is an error, and is not handed out", async () => {
+    const read = vi.spyOn(Blob.prototype, "arrayBuffer").mockRejectedValue(new DOMException("", "NotReadableError"));
+    onTestFinished(() => read.mockRestore());
+    await expect(collectFile(part("abc", 0, 3))).rejects.toMatchObject({ code: "too_large", started: "yes" });
   });
 
   test("passes on the producer's error, even after the last byte", async () => {

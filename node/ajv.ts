@@ -8,6 +8,9 @@ type Test = (value: unknown) => boolean;
 /** ajv compares a longer `enum` in a loop, where a Set is quicker. */
 const MAX_INLINE_VALUES = 16;
 
+/** ajv nests one block for each property: 300 take 0.1 s to compile, and 1,500 take 1.5 s. */
+const MAX_COMPILED_PROPERTIES = 300;
+
 /** Generates the code that gives a rule's verdict. */
 export function compileRule(root: Rule): Test {
   // A dynamic reference depends on every rule on the way to it, so the interpreter takes the whole document.
@@ -19,7 +22,7 @@ export function compileRule(root: Rule): Test {
   const ajv = new Ajv({
     strict: false,
     strictNumbers: true,
-    ownProperties: true,
+    ownProperties: translation.namesInheritedProperty,
     meta: false,
     validateSchema: false,
     logger: false,
@@ -45,6 +48,8 @@ export function compileRule(root: Rule): Test {
 class Translation {
   readonly tests: Test[] = [];
   readonly patterns: RegExp[] = [];
+  /** Only a name such as `constructor` needs ajv to ask whether a property is an own one, which halves its speed. */
+  namesInheritedProperty = false;
   readonly #shared = new Map<Rule, number>();
 
   document(root: Rule): AnySchema {
@@ -56,6 +61,7 @@ class Translation {
 
   #schema(rule: Rule): AnySchema {
     if (needsInterpreter(rule)) return { tests: [this.tests.push((value) => matches(rule, value)) - 1] };
+    this.namesInheritedProperty ||= propertyNames(rule).some((name) => name in Object.prototype);
     const schema = !rule.never && { ...this.#assertions(rule), ...this.#applicators(rule) };
     return rule.nullable ? { if: { type: "null" }, else: schema } : schema;
   }
@@ -123,14 +129,13 @@ function isInlined(values: Set<unknown>): boolean {
   return values.size > 0 && values.size <= MAX_INLINE_VALUES && [...values].every(isPrimitive);
 }
 
+function propertyNames({ required = [], properties, dependentRequired = [], dependentSchemas = [] }: Rule): string[] {
+  const dependencies = [...dependentRequired.flat(2), ...dependentSchemas.map(([name]) => name)];
+  return [...required, ...(properties?.keys() ?? []), ...dependencies];
+}
+
 /** ajv errs on `unevaluated*`, skips `__proto__`, and for `contains` builds an error for each item that does not match. */
 function needsInterpreter(rule: Rule): boolean {
-  const dependencies = [...(rule.dependentRequired ?? []), ...(rule.dependentSchemas ?? [])];
-  return Boolean(
-    rule.unevaluatedItems ||
-      rule.unevaluatedProperties ||
-      rule.contains ||
-      rule.properties?.has("__proto__") ||
-      dependencies.some(([key]) => key === "__proto__"),
-  );
+  if (rule.unevaluatedItems || rule.unevaluatedProperties || rule.contains) return true;
+  return (rule.properties?.size ?? 0) > MAX_COMPILED_PROPERTIES || propertyNames(rule).includes("__proto__");
 }

@@ -17,8 +17,11 @@ export function isIpv6(text: string): boolean {
   return halves.length === 1 ? groups.length === 8 : halves.length === 2 && groups.length < 8;
 }
 
+const LABEL = "(?!-)[a-zA-Z\\d-]{1,63}(?<!-)";
+const HOSTNAME = new RegExp(`^${LABEL}(?:\\.${LABEL})*$`);
+
 export function isHostname(text: string): boolean {
-  return text.length <= 253 && text.split(".").every((label) => /^(?!-)[a-z\d-]{1,63}(?<!-)$/i.test(label));
+  return text.length <= 253 && HOSTNAME.test(text);
 }
 
 /** The shape only. IDNA's tables of allowed characters change with each runtime's Unicode version. */
@@ -26,15 +29,15 @@ export function isIdnHostname(text: string): boolean {
   return text.length <= 506 && isHostname(asAscii(text.replace(/[。．｡]/g, ".")));
 }
 
+const ATOM = "[\\w!#$%&'*+/=?^`{|}~-]+";
+const LOCAL_PART = new RegExp(String.raw`^(?:${ATOM}(?:\.${ATOM})*|"(?:[ !#-[\]-~]|\\[ -~])*")$`);
+
 export function isEmail(text: string): boolean {
   const at = text.lastIndexOf("@");
-  if (at < 1 || text.length > 320) return false;
-  const [local, domain] = [text.slice(0, at), text.slice(at + 1)];
-  const dotted = local.split(".").every((atom) => /^[\w!#$%&'*+/=?^`{|}~-]+$/.test(atom));
-  if (!dotted && !/^"(?:[ !#-[\]-~]|\\[ -~])*"$/.test(local)) return false;
-  const [, v6, address] = /^\[(IPv6:)?(.*)\]$/i.exec(domain) ?? [];
-  if (address === undefined) return isHostname(domain);
-  return v6 ? isIpv6(address) : isIpv4(address);
+  if (at < 1 || text.length > 320 || !LOCAL_PART.test(text.slice(0, at))) return false;
+  const domain = text.slice(at + 1);
+  if (!domain.startsWith("[") || !domain.endsWith("]")) return isHostname(domain);
+  return /^\[IPv6:/i.test(domain) ? isIpv6(domain.slice(6, -1)) : isIpv4(domain.slice(1, -1));
 }
 
 export function isIdnEmail(text: string): boolean {
@@ -69,9 +72,12 @@ function isAuthority(text: string): boolean {
 /** RFC 6570. */
 export function isUriTemplate(text: string): boolean {
   if (BAD_PERCENT.test(text) || /[^!-~\xa0-\uffff]|["<>\\^`]/.test(text)) return false;
-  const isVariable = (name: string) => /^(?!\.)[\w%.]+(?<!\.)(?::[1-9]\d{0,3}|\*)?$/.test(name) && !name.includes("..");
-  const literals = text.replace(/\{[+#./;?&=,!@|]?([^{}]*)\}/g, (expression, names: string) =>
-    names.split(",").every(isVariable) ? "" : expression,
-  );
-  return !/[{}|]/.test(literals);
+  for (const [, names] of text.matchAll(/\{[+#./;?&=,!@|]?([^{}]*)\}|[{}|]/g)) {
+    if (!names?.split(",").every(isVariable)) return false;
+  }
+  return true;
+}
+
+function isVariable(name: string): boolean {
+  return /^(?!\.)[\w%.]+(?<!\.)(?::[1-9]\d{0,3}|\*)?$/.test(name) && !name.includes("..");
 }

@@ -1,12 +1,11 @@
 import { findRepeat, hasType, isAmong, isMultipleOf, isObject, lengthOf } from "./json-value.js";
 import type { Rule, TypeName } from "./rule.js";
+import { MAX_QUOTE_LENGTH } from "./validator.js";
 
 // A message may quote the schema and never the value, which can be huge or secret.
 
 /** Words that are put together only if somebody is going to read them. */
 export type Message = string | (() => string);
-
-const MAX_QUOTE_LENGTH = 300;
 
 export function shorten(text: string, length = MAX_QUOTE_LENGTH): string {
   return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;

@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from "./json-value.js";
 import { broken, Keywords, readKeywords } from "./keywords.js";
 import { refuseLoops } from "./loops.js";
 import { pointerKeys, valueAt } from "./pointer.js";
-import type { Rule } from "./rule.js";
+import { Rule } from "./rule.js";
 import { type JsonSchema, MAX_SCHEMA_DEPTH } from "./validator.js";
 
 /** The base of a schema without an `$id`. It only anchors relative names: nothing is ever fetched. */
@@ -69,7 +69,8 @@ class SchemaDocument {
     const known = this.#rules.get(at);
     if (known) return known.rule;
     if (depth > MAX_SCHEMA_DEPTH) throw broken("#", `it nests over ${MAX_SCHEMA_DEPTH} levels, or contains itself`);
-    const rule: Rule = { at, never: schema === false };
+    const rule = new Rule(at);
+    rule.never = schema === false;
     const entry = { rule, resource: outer };
     this.#rules.set(at, entry);
     if (typeof schema === "boolean") return rule;
@@ -89,7 +90,7 @@ class SchemaDocument {
     keywords.named("$defs");
     keywords.named("definitions");
     // Ignored keywords are read all the same, for the identifiers inside them.
-    readKeywords(keywords, refOnly ? { at } : rule);
+    readKeywords(keywords, refOnly ? new Rule(at) : rule);
     rule.nullable = schema.nullable === true || schema["x-nullable"] === true;
     rule.containsEvaluates = resource.dialect.containsEvaluates;
     return rule;

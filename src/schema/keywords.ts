@@ -2,7 +2,7 @@ import { messageOf } from "../../protocol/errors.js";
 import { formatNamed } from "./formats.js";
 import { isAmong, isObject, type JsonObject } from "./json-value.js";
 import { compilePattern } from "./pattern.js";
-import { NUMBER_BOUNDS, type Pattern, type Rule, SIZE_BOUNDS, TYPES, type TypeName, tagOf } from "./rule.js";
+import { NUMBER_BOUNDS, type Pattern, type Rule, SIZE_BOUNDS, TYPES, type TypeName } from "./rule.js";
 
 /** Reads the subschema that lies at these keys below the current one. */
 type ReadChild = (schema: unknown, ...keys: string[]) => Rule;
@@ -133,7 +133,7 @@ function readObjects(keywords: Keywords, rule: Rule): void {
   rule.required = required && [...new Set(required)];
   const properties = keywords.named("properties");
   // Tags go first, so that the wrong member of a recursive union fails before it descends, and not after.
-  rule.properties = properties && new Map([...properties.filter(([, child]) => tagOf(child)), ...properties]);
+  rule.properties = properties && new Map([...properties.filter(([, child]) => child.values), ...properties]);
   rule.patternProperties = keywords.named("patternProperties")?.map(([key, child]) => [keywords.pattern(key), child]);
   rule.additionalProperties = keywords.child("additionalProperties");
   rule.propertyNames = keywords.child("propertyNames");

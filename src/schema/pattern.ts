@@ -20,17 +20,18 @@ const SPELLINGS: Record<string, string> = {
   "\\A": "(?<![^])",
   "\\Z": "(?![^])",
   "\\z": "(?![^])",
-  "(?P<": "(?<",
   "{": "\\{",
   "}": "\\}",
   "]": "\\]",
 };
 
 const ESCAPE = String.raw`\\[pPxu]\{[^}]*\}|\\[pP][A-Z]|\\[^]`;
-const TOKEN = new RegExp(
-  String.raw`${ESCAPE}|\[(?:\[:[a-z]+:\]|\\[^]|[^\]\\])*\]|\{(?:\d+,?\d*|,\d+)\}|\(\?(?:P<|P=\w+\)|#[^)]*\)|[a-z-]+:|<[^=!>]+>)|[^]`,
-  "gu",
-);
+// Outside JavaScript, a ] that comes first in a class is a member of it.
+const BRACKET_CLASS = String.raw`\[\^?\](?:\[|(?:\\[^]|[^[\]\\])*)\]`;
+const CLASS = String.raw`\[(?:\[:[a-z]+:\]|\\[^]|[^\]\\])*\]`;
+const COUNT = String.raw`\{(?:\d+(?:,\d*)?|,\d+)\}`;
+const GROUP_START = String.raw`\(\?(?:P=\w+\)|#[^)]*\)|[a-z-]+:|P?<[^=!>]+>)`;
+const TOKEN = new RegExp([ESCAPE, BRACKET_CLASS, CLASS, COUNT, GROUP_START, "[^]"].join("|"), "gu");
 const CLASS_TOKEN = new RegExp(String.raw`${ESCAPE}|\[:[a-z]+:\]|[^]`, "gu");
 
 /**
@@ -61,12 +62,13 @@ function refuseUnportable(tokens: string[]): void {
   if (tokens.some((token) => /^\(\?[a-z-]+:/.test(token))) {
     throw new Error("flags for one group are not supported; start the pattern with (?i), (?m) or (?s)");
   }
-  const names = tokens.filter((token) => token.startsWith("(?<"));
+  const names = tokens.flatMap((token) => /^\(\?P?<(.+)>$/.exec(token)?.[1] ?? []);
   if (new Set(names).size < names.length) throw new Error("two groups have the same name");
 }
 
 function translate(token: string): string {
   if (Object.hasOwn(SPELLINGS, token)) return SPELLINGS[token] ?? token;
+  if (token.startsWith("(?P<")) return `(?${token.slice(3)}`;
   if (token.startsWith("(?P=")) return `\\k<${token.slice(4, -1)}>`;
   if (token.startsWith("(?#")) return "";
   if (token.startsWith("{,")) return `{0${token.slice(1)}`;
@@ -79,6 +81,7 @@ function translateClass(tokens: string[]): string {
   const translated = tokens.map((token, index) => {
     // Beside \w a hyphen cannot make a range, so it stands for itself.
     if (token === "-" && (isSet(tokens[index - 1]) || isSet(tokens[index + 1]))) return "\\-";
+    if (token === "]" && index < tokens.length - 1) return "\\]";
     const name = /^\[:(.+):\]$/.exec(token)?.[1];
     return name && Object.hasOwn(POSIX_CLASSES, name) ? POSIX_CLASSES[name] : translateEscape(token);
   });

@@ -7,7 +7,8 @@ export { isStandardSchema, type Parsed, type ResolvedSchema } from "./standard.j
 
 // Every page loads this file up front, so whatever can wait for the first call belongs to the validator.
 
-const HOLDS_SCHEMAS = /^(\w+Of|not|if|then|else|contains|propertyNames|items|(prefix|additional|unevaluated)[IP]\w+)$/;
+const HOLDS_SCHEMAS =
+  /^((all|any|one)Of|not|if|then|else|contains|propertyNames|items|(prefix|additional|unevaluated)(Items|Properties))$/;
 const NAMES_SCHEMAS = /^(\$defs|definitions|properties|patternProperties|dependencies|dependentSchemas)$/;
 
 type Place = "schema" | "names" | "data";
@@ -57,7 +58,7 @@ export function resolveSchema(
     const shared = /^(\$defs|definitions)$/.test(holder) ? valueAt(defs, [name]) : undefined;
     if (local === undefined && shared !== undefined && valueAt(json, [holder, name]) === undefined) {
       json = { ...(json as Keywords), [holder]: { ...((json as Keywords)[holder] as Keywords), [name]: shared } };
-      walk(shared, "schema", schema, []);
+      walk(shared, "schema", schema, [holder, name]);
     }
     const target = local ?? valueAt(json, keys);
     if (target === undefined && scope === schema && !options?.partial) {

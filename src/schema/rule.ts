@@ -10,7 +10,6 @@ export const SIZE_BOUNDS = [
   "minProperties",
   "maxProperties",
 ] as const;
-type Bound = (typeof NUMBER_BOUNDS)[number] | (typeof SIZE_BOUNDS)[number] | "minContains" | "maxContains";
 
 export interface Pattern {
   /** As the schema's author wrote it. */
@@ -21,10 +20,11 @@ export interface Pattern {
 /**
  * One schema, checked, in the terms of draft 2020-12 whatever its dialect, and with its references followed.
  * Both engines read only rules, so they cannot disagree on what a schema means.
+ * It is a class so that all rules have one shape: as plain objects they take several times the memory and the time.
  */
-export interface Rule extends Partial<Record<Bound, number>> {
+export class Rule {
   /** Where the schema is in its document, as `#/properties/a`. */
-  at: string;
+  readonly at: string;
   /** The schema `false`. */
   never?: boolean;
   /** `null` passes, whatever else the rule says. */
@@ -32,18 +32,31 @@ export interface Rule extends Partial<Record<Bound, number>> {
   types?: TypeName[];
   /** What `enum` and `const` allow. */
   values?: Set<unknown>;
+
+  minimum?: number;
+  maximum?: number;
+  exclusiveMinimum?: number;
+  exclusiveMaximum?: number;
   multipleOf?: number;
+  minLength?: number;
+  maxLength?: number;
   pattern?: Pattern;
   format?: { test: (text: string) => boolean; expected: string };
 
+  minItems?: number;
+  maxItems?: number;
   prefixItems?: Rule[];
   items?: Rule;
   uniqueItems?: boolean;
   contains?: Rule;
+  minContains?: number;
+  maxContains?: number;
   /** Since 2020-12, the items that `contains` matches count as evaluated. */
   containsEvaluates?: boolean;
   unevaluatedItems?: Rule;
 
+  minProperties?: number;
+  maxProperties?: number;
   required?: string[];
   properties?: Map<string, Rule>;
   patternProperties?: [Pattern, Rule][];
@@ -64,9 +77,8 @@ export interface Rule extends Partial<Record<Bound, number>> {
   dynamicRef?: { anchor: string; fallback: Rule };
   /** The dynamic anchors of this rule's resource. Set only in a document that has a `dynamicRef`. */
   dynamicAnchors?: Map<string, Rule>;
-}
 
-/** The one value that a rule allows, if it allows one only: the tag of a union's member. */
-export function tagOf(rule: Rule): Set<unknown> | undefined {
-  return rule.values?.size === 1 && !rule.nullable ? rule.values : undefined;
+  constructor(at: string) {
+    this.at = at;
+  }
 }

@@ -1,6 +1,6 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { type Issue, messageOf } from "../../protocol/errors.js";
-import { type JsonSchema, MAX_ISSUES } from "./validator.js";
+import { type JsonSchema, MAX_ISSUES, MAX_QUOTE_LENGTH } from "./validator.js";
 
 export type Parsed = { value: unknown; issues?: undefined } | { issues: Issue[] };
 
@@ -24,8 +24,7 @@ export function resolveStandard(schema: StandardSchemaV1, side: "input" | "outpu
   const standard = schema["~standard"] as StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
   if (!standard.jsonSchema) {
     throw new Error(
-      `This ${standard.vendor} schema gives no JSON Schema. Use toStandardJsonSchema(schema) for valibot, ` +
-        "z.toJSONSchema(schema) for zod/mini, zod-to-json-schema for zod 3, or zod 4.2 and later.",
+      `This ${standard.vendor} schema gives no JSON Schema. Use toStandardJsonSchema(schema) for valibot, z.toJSONSchema(schema) for zod/mini, zod-to-json-schema for zod 3, or upgrade.`,
     );
   }
   try {
@@ -50,7 +49,8 @@ function toParsed(result: StandardSchemaV1.Result<unknown>): Parsed {
         const key = typeof step === "object" ? step.key : step;
         return typeof key === "number" ? key : String(key);
       }),
-      message,
+      // valibot and arktype quote the value, whatever its size.
+      message: message.slice(0, MAX_QUOTE_LENGTH).toWellFormed(),
     })),
   };
 }

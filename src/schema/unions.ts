@@ -1,7 +1,7 @@
 import { mustBeAmong, mustHaveType } from "./assertions.js";
 import { has, hasType, isAmong, isObject } from "./json-value.js";
 import { Report } from "./report.js";
-import { type Rule, tagOf } from "./rule.js";
+import type { Rule } from "./rule.js";
 
 /** Members beyond these are not described: a model cannot act on a longer list. */
 const MAX_DESCRIBED = 4;
@@ -72,7 +72,7 @@ function typesOf(member: Rule): Rule["types"] {
 
 function tagIn(rule: Rule, key: string): Set<unknown> | undefined {
   const property = rule.properties?.get(key);
-  return property && find(property, tagOf);
+  return property && find(property, ({ values, nullable }) => (nullable ? undefined : values));
 }
 
 /** Looks in a rule, and in those that it refers to or includes. */

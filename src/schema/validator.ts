@@ -12,5 +12,8 @@ export type Validator = (schema: JsonSchema) => Promise<Check>;
 /** The most issues that one value gets. */
 export const MAX_ISSUES = 20;
 
+/** The most characters that an issue takes from a schema, or from another library's message. */
+export const MAX_QUOTE_LENGTH = 300;
+
 /** The most levels that a schema may nest. */
 export const MAX_SCHEMA_DEPTH = 128;

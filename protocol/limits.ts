@@ -55,6 +55,10 @@ export interface ServerLimits {
   maxHelloBytes: number;
   /** The longest resume window that the server honours, in milliseconds. Default one hour. */
   maxResumeWindow: number;
+  /** New calls of one subject in one room, with a second's worth as a burst. Off by default. */
+  maxCallsPerSecond: number;
+  /** New connections from one address, with a second's worth as a burst. Off by default. */
+  maxConnectionsPerSecond: number;
 }
 
 export const DEFAULT_SERVER_LIMITS: ServerLimits = {
@@ -70,6 +74,8 @@ export const DEFAULT_SERVER_LIMITS: ServerLimits = {
   helloTimeout: 10_000,
   maxHelloBytes: 65_536,
   maxResumeWindow: 3_600_000,
+  maxCallsPerSecond: Infinity,
+  maxConnectionsPerSecond: Infinity,
 };
 
 /** Throws unless `value` is left out or is a number of at least `least`. */

@@ -1,0 +1,22 @@
+import { join } from "../src/room/join.js";
+import type { ConnectOptions, Room } from "../src/room/room.js";
+import { type DefineToolkit, toolkitFor } from "../src/toolkit/toolkit.js";
+import { runtime } from "./runtime.js";
+import { transport } from "./transport.js";
+
+export { streamFile } from "../src/files.js";
+export * from "../src/index.js";
+export type { ConnectOptions };
+
+export const toolkit: DefineToolkit = toolkitFor(runtime);
+
+/**
+ * Joins a room. After that first success it reconnects for ever, and calls resume.
+ *
+ * @example
+ * const room = await connect("/rooms/demo", { name: "page" }); // relative to the page, or a whole ws:// address
+ */
+export function connect(url: string | URL, options?: ConnectOptions): Promise<Room> {
+  const relative = String(url).startsWith("/") && globalThis.location;
+  return join(runtime, transport, relative ? new URL(url, location.href) : url, options);
+}

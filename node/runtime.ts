@@ -1,0 +1,34 @@
+import { Packr } from "msgpackr/pack";
+import type { Clock } from "../protocol/clock.js";
+import type { Pack } from "../protocol/envelope.js";
+import type { Runtime } from "../src/runtime.js";
+import { after } from "../src/timers.js";
+import { validator } from "./validator.js";
+
+const settled = Promise.resolve();
+let deferred: (() => void)[] = [];
+
+function runDeferred(): void {
+  const actions = deferred;
+  deferred = [];
+  for (const action of actions) action();
+}
+
+export const clock: Clock = {
+  now: () => performance.now(),
+  wall: () => Date.now(),
+  after,
+  // A `nextTick` that is queued from a microtask runs when no microtask is left, so a generator's burst is whole.
+  defer(action) {
+    if (deferred.push(action) === 1) void settled.then(() => process.nextTick(runDeferred));
+  },
+  next: (action) => void setImmediate(action),
+  random: Math.random,
+};
+
+const packr = new Packr({ useRecords: false, variableMapSize: true, encodeUndefinedAsNil: true });
+
+/** msgpackr gives a view of a shared slab, which a kept envelope would keep alive. */
+export const pack: Pack = (value) => new Uint8Array(packr.pack(value));
+
+export const runtime: Runtime = { clock, pack, validator };

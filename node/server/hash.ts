@@ -1,0 +1,6 @@
+import { createHash } from "node:crypto";
+
+/** The first 128 bits of SHA-256, in hexadecimal so that it is safe in a path and after a command-line flag. */
+export function hash(data: Uint8Array | string): string {
+  return createHash("sha256").update(data).digest().toString("hex", 0, 16);
+}

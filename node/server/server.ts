@@ -1,0 +1,150 @@
+import { once } from "node:events";
+import http from "node:http";
+import type https from "node:https";
+import type { Duplex } from "node:stream";
+import tls from "node:tls";
+import { DEFAULT_SERVER_LIMITS, resolveLimits, type ServerLimits } from "../../protocol/limits.js";
+import { disposable } from "../../src/room/disposable.js";
+import type { Logger } from "../../src/runtime.js";
+import type { Authorize } from "../../src/switch/settings.js";
+import { Switch } from "../../src/switch/switch.js";
+import { stackOf } from "../../src/toolkit/redact.js";
+import { clock, pack } from "../runtime.js";
+import { createAuthenticate, hasKey, type KeyOptions } from "./authenticate.js";
+import { hash } from "./hash.js";
+import { isLoopback, readOrigins, refuseRequest } from "./origins.js";
+import { refuseUpgrade, Upgrader } from "./upgrade.js";
+
+export const DEFAULT_PORT = 7420;
+
+/** A whole room comes back at once after a restart. */
+const LISTEN_BACKLOG = 8192;
+
+export interface ServerOptions extends KeyOptions {
+  /** Default 7420. 0 takes a free one. */
+  port?: number;
+  /** The address to listen on. Default `127.0.0.1`. Any but loopback needs a key. */
+  host?: string;
+  /** Your own server, in place of `port` and `host`. It needs a key, or `insecure`. */
+  server?: http.Server | https.Server;
+  /** A prefix for every route, such as `/tools`. */
+  path?: string;
+  /** With `server` and no key: you have made sure that whoever reaches it may have every grant. */
+  insecure?: boolean;
+  /** The origins whose pages may join; `*` is a wildcard. Default: any with a key, and local ones without. */
+  origins?: readonly string[];
+  /** Sees each call that the grants allow, before its host does. */
+  authorize?: Authorize;
+  /** Whose connection this is, for `maxConnectionsPerSecond`. Default: the socket's address. Set it behind a proxy. */
+  clientAddress?: (request: http.IncomingMessage) => string;
+  limits?: Partial<ServerLimits>;
+  /** Default `console`. */
+  logger?: Logger;
+}
+
+export interface Server extends AsyncDisposable {
+  /** Such as `ws://127.0.0.1:7420`. On your own server, it is known once that listens. */
+  readonly url: string;
+  /** The address to give `connect`. */
+  roomUrl(room: string): string;
+  /** Closes every connection, and the port if it is its own. Clients keep trying, and resume with the next server. */
+  close(): Promise<void>;
+}
+
+function checkExposure({ server, host = "127.0.0.1", port, insecure }: ServerOptions, keyed: boolean): void {
+  if (server && port !== undefined) throw new TypeError("Give createServer either a port or a server, not both.");
+  if (keyed) return;
+  const why = "Without a key everyone who connects may host and call everything.";
+  if (server && !insecure)
+    throw new TypeError(`On your own server, set a secret, a publicKey or jwks, or else insecure: true. ${why}`);
+  if (!server && !isLoopback(host))
+    throw new TypeError(`To listen on ${host}, set a secret, a publicKey or jwks. ${why}`);
+}
+
+function roomIn(url = "", path: string): string | undefined {
+  const match = url.startsWith(path) && /^\/rooms\/([^/?]+)\/?(?:\?|$)/.exec(url.slice(path.length));
+  try {
+    return match ? decodeURIComponent(match[1] as string) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function urlOf(server: http.Server, path: string): string {
+  const address = server.address();
+  if (!address || typeof address === "string") throw new Error("The server has no url until it listens on a port.");
+  const host = address.address === "0.0.0.0" || address.address === "::" ? "127.0.0.1" : address.address;
+  return `${server instanceof tls.Server ? "wss" : "ws"}://${host.includes(":") ? `[${host}]` : host}:${address.port}${path}`;
+}
+
+/**
+ * Starts a server for any number of rooms.
+ *
+ * @example
+ * const server = await createServer({ port: 0 });
+ * const room = await connect(server.roomUrl("demo"));
+ */
+export async function createServer(options: ServerOptions = {}): Promise<Server> {
+  const { logger = console, authorize, clientAddress } = options;
+  const keyed = hasKey(options);
+  checkExposure(options, keyed);
+  const path = (options.path ?? "").replace(/^\/*/, "/").replace(/\/+$/, "");
+  const origins = options.origins && readOrigins(options.origins);
+  const onError = (message: string, error: unknown): void => logger.error(`${message} ${stackOf(error)}`);
+  const limits = resolveLimits(DEFAULT_SERVER_LIMITS, options.limits);
+  const authenticate = keyed ? await createAuthenticate(options) : undefined;
+  const rooms = new Switch({ clock, pack, hash, limits, authenticate, authorize, onError });
+  const upgrader = new Upgrader(rooms);
+  const localOnly = !keyed && !options.server;
+  const server =
+    options.server ??
+    http.createServer((request, response) => {
+      const refusal = refuseRequest(request, localOnly, origins);
+      response.writeHead(refusal ? 403 : 404, { "content-type": "text/plain; charset=utf-8" });
+      response.end(`${refusal ?? `This is a toolroom server. Rooms are WebSockets at ${path}/rooms/<room>.`}\n`);
+    });
+
+  const onUpgrade = (request: http.IncomingMessage, socket: Duplex, head: Buffer): void => {
+    const room = roomIn(request.url, path);
+    // On a shared server, another listener may want what is not ours. With none, it would hang.
+    if (room === undefined && server.listenerCount("upgrade") > 1) return;
+    if (room === undefined) return refuseUpgrade(socket, "404 Not Found", `Rooms are at ${path}/rooms/<room>.`);
+    const refusal = refuseRequest(request, localOnly, origins);
+    if (refusal) return refuseUpgrade(socket, "403 Forbidden", refusal);
+    try {
+      upgrader.upgrade(room, clientAddress?.(request) ?? request.socket.remoteAddress ?? "", request, socket, head);
+    } catch (error) {
+      onError("A connection could not be accepted.", error);
+      socket.destroy();
+    }
+  };
+  server.on("upgrade", onUpgrade);
+  if (!options.server) {
+    await once(
+      server.listen({ port: options.port ?? DEFAULT_PORT, host: options.host ?? "127.0.0.1", backlog: LISTEN_BACKLOG }),
+      "listening",
+    );
+    server.on("error", (error) => onError("The server's socket failed.", error));
+  }
+
+  let url = options.server ? undefined : urlOf(server, path);
+  let closed: Promise<unknown> | undefined;
+  const close = async (): Promise<void> => {
+    if (!closed) {
+      server.off("upgrade", onUpgrade);
+      closed = Promise.all([options.server ?? once(server.close(), "close"), upgrader.close()]);
+      rooms.close();
+      if (!options.server) server.closeAllConnections();
+    }
+    await closed;
+  };
+  const handle = {
+    get url(): string {
+      url ??= urlOf(server, path);
+      return url;
+    },
+    roomUrl: (room: string): string => `${handle.url}/rooms/${encodeURIComponent(room)}`,
+    close,
+  };
+  return disposable(handle, close);
+}

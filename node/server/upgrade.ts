@@ -1,0 +1,61 @@
+import type { IncomingMessage } from "node:http";
+import type { Duplex } from "node:stream";
+import { type WebSocket, WebSocketServer } from "ws";
+import { SUBPROTOCOL } from "../../protocol/frames.js";
+import type { Connection } from "../../src/switch/connection.js";
+import type { Switch } from "../../src/switch/switch.js";
+import { WS_OPTIONS, WsSocket } from "../ws-socket.js";
+
+/** Answers an upgrade with a plain HTTP error. */
+export function refuseUpgrade(socket: Duplex, status: string, message: string): void {
+  socket.on("error", ignore);
+  const head = `HTTP/1.1 ${status}\r\nConnection: close\r\nContent-Type: text/plain\r\nContent-Length: ${Buffer.byteLength(message)}`;
+  socket.end(`${head}\r\n\r\n${message}`, () => socket.destroy());
+}
+
+function ignore(): void {}
+
+// The listeners are shared, and find their connection here: a closure for each would cost every idle socket memory.
+const CONNECTION = Symbol("connection");
+type RoomSocket = WebSocket & { [CONNECTION]: Connection };
+
+function onMessage(this: WebSocket, data: Buffer, isBinary: boolean): void {
+  const connection = (this as RoomSocket)[CONNECTION];
+  if (isBinary) connection.receive(data);
+  else connection.refuse({ code: "failed", message: "Protocol error: messages are binary." });
+}
+
+function onClose(this: WebSocket): void {
+  (this as RoomSocket)[CONNECTION].close("dead");
+}
+
+/** Turns upgrade requests into the switch's connections. */
+export class Upgrader {
+  readonly #switch: Switch;
+  readonly #server = new WebSocketServer({
+    ...WS_OPTIONS,
+    noServer: true,
+    // A page is not told why a handshake failed, so another version is accepted first and refused in a frame.
+    handleProtocols: (offered) => (offered.has(SUBPROTOCOL) ? SUBPROTOCOL : ([...offered][0] ?? false)),
+  });
+
+  constructor(owner: Switch) {
+    this.#switch = owner;
+  }
+
+  upgrade(room: string, address: string, request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    this.#server.handleUpgrade(request, socket, head, (ws) => {
+      const connection = this.#switch.accept(room, new WsSocket(ws), address);
+      (ws as RoomSocket)[CONNECTION] = connection;
+      // An error is followed by a close.
+      ws.on("error", ignore).on("message", onMessage).on("close", onClose);
+      if (ws.protocol !== SUBPROTOCOL)
+        connection.refuse({ code: "denied", message: `This server speaks only ${SUBPROTOCOL}.` });
+    });
+  }
+
+  /** Resolves when every socket has closed. */
+  close(): Promise<void> {
+    return new Promise((resolve) => this.#server.close(() => resolve()));
+  }
+}

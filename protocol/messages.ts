@@ -1,0 +1,110 @@
+// The envelopes that a client and the server exchange. Users' JSON is always JSON text in them.
+
+export const MAX_NAME_LENGTH = 256;
+/** How many participants one client may `watch`. */
+export const MAX_WATCHES = 8192;
+
+export interface Hello {
+  secret: string;
+  epoch: number;
+  window: number;
+  token?: string;
+  name?: string;
+  attributes?: string;
+  features: string[];
+}
+
+export interface Identity {
+  id: string;
+  name?: string;
+  subject: string;
+  attributes: string;
+  /** Shown to the participant itself and to the hosts that it calls. */
+  claims?: string;
+}
+
+export interface Welcome extends Identity {
+  /** Differs whenever the server has forgotten the room since. */
+  instance: string;
+  /** The resume window that the server honours. */
+  window: number;
+  maxOpenCalls: number;
+  features: string[];
+}
+
+/** Why the server closes a connection. `retry` is `"token"` if only a fresh token can help. */
+export interface Refusal {
+  code: string;
+  message: string;
+  retry?: "yes" | "token";
+  retryAfter?: number;
+}
+
+export interface Registration {
+  name: string;
+  listed: boolean;
+  pool: boolean;
+  /** The toolkit's own fields. */
+  about: string;
+  /** Each tool's name and description. The server leaves out those that a client may not call. */
+  tools: [name: string, description: string][];
+}
+
+/** A `description`'s body. It is empty if nobody hosts that hash. */
+export type Description = Partial<Pick<Registration, "about" | "tools">>;
+
+export interface PeerEntry extends Identity {
+  /** `gone` is by time-out and `left` by goodbye. */
+  state: "present" | "away" | "gone" | "left";
+  toolkits: [name: string, hash: string, listed: boolean, pool: boolean][];
+}
+
+/** Introduces the connection in the frame's slot to a host. */
+export interface CallerEntry extends Identity {
+  epoch: number;
+}
+
+/** What an `open` carries beside its input. */
+export interface OpenEnvelope {
+  params?: string;
+  meta?: string;
+  /** On whose behalf: a participant's id, or else a subject and a name. */
+  forId?: string;
+  forSubject?: string;
+  forName?: string;
+  /** Admit the call only if that participant's own grants allow it too. */
+  within?: boolean;
+}
+
+/** One step in the life of a call, as the server saw it. It never holds a content. */
+export interface CallEvent {
+  /** `parted`: a socket of the call was lost. `resumed` follows if both ends come back. */
+  type: "started" | "parted" | "resumed" | "ended";
+  /** The same as the tool's `ctx.callId`. */
+  callId: string;
+  /** `toolkit.tool`. */
+  name: string;
+  caller: CallParty;
+  host: CallParty;
+  onBehalfOf?: CallParty;
+  /** Milliseconds since 1970. */
+  time: number;
+  /** Milliseconds since the call started or last resumed. */
+  duration: number;
+  inputBytes: number;
+  outputBytes: number;
+  /** On `ended`: `"ok"`, or the error's code. */
+  outcome?: string;
+  /** How many events before this one were left out because the observer fell behind. */
+  dropped?: number;
+}
+
+export interface CallParty {
+  id: string;
+  name?: string;
+  subject: string;
+}
+
+export function callIdOf(caller: string, number: number): string {
+  return `${caller}.${number}`;
+}

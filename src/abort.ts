@@ -1,0 +1,17 @@
+const actionsBySignal = new WeakMap<AbortSignal, Set<() => void>>();
+
+/**
+ * Runs `action` when `signal` aborts, unless the returned function is called first. Any number of calls can share a
+ * signal: it gets one listener, so Node does not warn of a leak.
+ */
+export function onAbort(signal: AbortSignal, action: () => void): () => void {
+  const actions = actionsBySignal.get(signal) ?? new Set();
+  if (!actionsBySignal.has(signal)) {
+    actionsBySignal.set(signal, actions);
+    signal.addEventListener("abort", () => {
+      for (const each of actions) each();
+    });
+  }
+  actions.add(action);
+  return () => actions.delete(action);
+}

@@ -1,0 +1,270 @@
+import { type Account, openAccount } from "../../protocol/budget.js";
+import type { Clock } from "../../protocol/clock.js";
+import type { ToolError } from "../../protocol/errors.js";
+import { DETACHED, type Frame, LEFT, RESUMED } from "../../protocol/frames.js";
+import type { Link } from "../../protocol/link.js";
+import { Queue } from "../../protocol/queue.js";
+import { Alarm } from "../alarm.js";
+import type { Surroundings } from "../surroundings.js";
+import type { ToolDescription } from "../toolkit/description.js";
+import type { Address } from "./options.js";
+import type { OutgoingCall } from "./outgoing-call.js";
+
+/** How long a call waits before it asks again for an `onBehalfOf` that may be about to hold. */
+const AGAIN_DELAY = 100;
+
+/** A present host that has the tool. */
+export interface Candidate {
+  readonly id: string;
+  readonly slot: number;
+  readonly tool: ToolDescription;
+}
+
+/** The hosts to choose from, none if the call should wait; or else the maker of its error. */
+export type Found = readonly Candidate[] | (() => ToolError);
+
+/** What a caller needs to know of its room. */
+export interface Directory {
+  /** The link, if calls may be opened on it now. */
+  link(): Link | undefined;
+  find(name: string, to: Address | undefined): Found;
+  /** Calls `then` once the catalog is as fresh as the server's. */
+  refresh(to: Address | undefined, then: () => void): void;
+  /** The host in `slot` is no longer there. Asks to hear when it is back, whatever it hosts by then. */
+  detached(id: string, slot: number): void;
+  /** Whether the right to call on behalf of `id`, which the server missed for `reason`, is likely to return. */
+  expects(id: string, reason: unknown): boolean;
+}
+
+/** A host that has been called, and its open calls in the order of their numbers. */
+export interface Binding {
+  readonly id: string;
+  /** 0 while there is no route to it. */
+  slot: number;
+  partedAt: number;
+  readonly calls: Map<number, OutgoingCall>;
+  readonly account: Account;
+}
+
+/** All the calls that one participant makes: it binds each to a host, and repeats them when a route changes. */
+export class Caller {
+  readonly surroundings: Surroundings;
+  readonly directory: Directory;
+  readonly alarm: Alarm;
+  readonly unboundAccount = openAccount();
+  /** The lower of its own limit and the server's. */
+  maxOpenCalls: number;
+  closed = false;
+  readonly #clock: Clock;
+  readonly #patience: number;
+  readonly #unbound = new Set<OutgoingCall>();
+  /** The unbound calls that lack only a place among the open ones. */
+  #queue = new Queue<OutgoingCall>();
+  readonly #bindings = new Map<string, Binding>();
+  readonly #bySlot = new Map<number, Binding>();
+  #open = 0;
+  #lastNumber = 0;
+  #turn: number;
+  #againAt = Infinity;
+
+  constructor(surroundings: Surroundings, directory: Directory) {
+    this.surroundings = surroundings;
+    this.#clock = surroundings.clock;
+    this.#patience = surroundings.patience;
+    this.directory = directory;
+    this.maxOpenCalls = surroundings.limits.maxOpenCalls;
+    this.alarm = new Alarm(this.#clock, (now) => this.#expire(now));
+    this.#turn = Math.floor(this.#clock.random() * 65_536);
+  }
+
+  /** Binds an unbound call to a host, ends it, or leaves it to wait. */
+  place(call: OutgoingCall): void {
+    if (this.closed) return call.lose("was not sent: the room is closed.");
+    const link = this.directory.link();
+    const found = link ? this.directory.find(call.name, call.options.to) : [];
+    if (typeof found === "function") {
+      if (call.lookup === "done") call.finish(found());
+      else if (this.#wait(call, true) && call.lookup === "none") this.#lookUp(call);
+    } else if (!link || found.length === 0) {
+      call.lookup = "none";
+      this.#wait(call, true);
+    } else if (this.#open < this.maxOpenCalls) this.#bind(call, this.#pick(found), link);
+    else if (this.#wait(call, false)) this.#queue.push(call);
+  }
+
+  /** Chooses afresh for every unbound call. Call it when the catalog or the connection has changed. */
+  placeAll(): void {
+    if (this.#unbound.size === 0) return;
+    this.#queue = new Queue();
+    for (const call of [...this.#unbound]) if (call.state === "unbound") this.place(call);
+  }
+
+  /** Takes back a call that was refused for now. */
+  placeLater(call: OutgoingCall): void {
+    this.#unbind(call);
+    this.#againAt = Math.min(this.#againAt, this.#clock.now() + AGAIN_DELAY);
+    this.alarm.set(this.#againAt);
+    this.#fill();
+  }
+
+  release(call: OutgoingCall): void {
+    if (call.binding?.calls.delete(call.number)) {
+      this.#open--;
+      this.#fill();
+    } else if (this.#unbound.delete(call) && this.#queue.length > 2 * this.#unbound.size + 1024) this.placeAll();
+  }
+
+  /** Takes a frame that a host sent, or the server's word that one is detached. */
+  receive(frame: Frame): void {
+    const binding = this.#bySlot.get(frame.slot);
+    if (!binding) return;
+    if (frame.type !== DETACHED) {
+      binding.calls.get(frame.number)?.receive(frame);
+      return;
+    }
+    for (const call of binding.calls.values()) {
+      if (call.number > frame.number && !call.repeated) this.#unbind(call);
+    }
+    this.#part(binding);
+    this.directory.detached(binding.id, frame.slot);
+    if (frame.flags & LEFT) this.hostLeft(binding.id);
+    this.placeAll();
+  }
+
+  /** A host is present in `slot`. If that is news, its open calls are repeated, in order and before any new one. */
+  hostPresent(id: string, slot: number, link: Link): void {
+    const binding = this.#bindings.get(id);
+    if (!binding || binding.slot === slot) return;
+    this.#part(binding);
+    this.#attach(binding, slot);
+    for (const call of binding.calls.values()) call.open(link, slot, true);
+    link.schedule((batch) => {
+      batch.begin(RESUMED, 0, 0, slot, 0);
+      return false;
+    });
+  }
+
+  hostLeft(id: string): void {
+    const binding = this.#bindings.get(id);
+    // While it has a route, the server's `detached` is on its way, and says which calls were delivered.
+    if (!binding || binding.slot !== 0) return;
+    this.#bindings.delete(id);
+    for (const call of binding.calls.values()) call.lose("was lost: its host left the room.");
+  }
+
+  /** The hosts that must be found again after a reconnect. */
+  called(): Iterable<string> {
+    return this.#bindings.keys();
+  }
+
+  disconnected(): void {
+    for (const binding of this.#bySlot.values()) this.#part(binding);
+    this.placeAll();
+  }
+
+  /** Ends every call, as `lost` or else as `cancelled`. */
+  endAll(what: string, lost: boolean): void {
+    const calls = [...this.#unbound];
+    for (const binding of this.#bindings.values()) calls.push(...binding.calls.values());
+    this.#queue = new Queue();
+    this.#bindings.clear();
+    this.#bySlot.clear();
+    this.#unbound.clear();
+    for (const call of calls) {
+      if (lost || !call.sent) call.lose(what);
+      else call.fail("cancelled", what);
+    }
+    this.alarm.stop();
+  }
+
+  /** The less busy of the next two. */
+  #pick(candidates: readonly Candidate[]): Candidate {
+    const first = candidates[this.#turn++ % candidates.length] as Candidate;
+    if (candidates.length === 1) return first;
+    const second = candidates[this.#turn % candidates.length] as Candidate;
+    const load = ({ id }: Candidate): number => this.#bindings.get(id)?.calls.size ?? 0;
+    return load(second) < load(first) ? second : first;
+  }
+
+  #bind(call: OutgoingCall, { id, slot, tool }: Candidate, link: Link): void {
+    let binding = this.#bySlot.get(slot);
+    if (!binding) {
+      this.hostPresent(id, slot, link);
+      binding = this.#bindings.get(id) ?? { id, slot, partedAt: Infinity, calls: new Map(), account: openAccount() };
+      this.#bindings.set(id, binding);
+      this.#attach(binding, slot);
+    }
+    if (this.#unbound.size > 0) this.#unbound.delete(call);
+    this.#open++;
+    binding.calls.set(++this.#lastNumber, call);
+    call.bind(binding, this.#lastNumber, tool, link);
+  }
+
+  #unbind(call: OutgoingCall): void {
+    call.binding?.calls.delete(call.number);
+    this.#open--;
+    call.unbind();
+    this.#unbound.add(call);
+    call.part(this.#clock.now());
+    this.alarm.set(call.partedAt + this.#patience);
+  }
+
+  #attach(binding: Binding, slot: number): void {
+    binding.slot = slot;
+    binding.partedAt = Infinity;
+    this.#bySlot.set(slot, binding);
+  }
+
+  #part(binding: Binding): void {
+    const now = this.#clock.now();
+    this.#bySlot.delete(binding.slot);
+    binding.slot = 0;
+    binding.partedAt = Math.min(binding.partedAt, now);
+    for (const call of binding.calls.values()) call.part(now);
+    this.alarm.set(binding.partedAt + this.#patience);
+  }
+
+  /** Keeps a call among the unbound, with the resume window running if it is `parted`. False if there is no room. */
+  #wait(call: OutgoingCall, parted: boolean): boolean {
+    const { maxQueuedCalls } = this.surroundings.limits;
+    if (this.#unbound.size >= maxQueuedCalls && !this.#unbound.has(call)) {
+      call.fail("overloaded", `was refused: maxQueuedCalls (${maxQueuedCalls}) are waiting already.`);
+      return false;
+    }
+    this.#unbound.add(call);
+    call.partedAt = parted ? Math.min(call.partedAt, this.#clock.now()) : Infinity;
+    this.alarm.set(call.partedAt + this.#patience);
+    return true;
+  }
+
+  #lookUp(call: OutgoingCall): void {
+    call.lookup = "running";
+    this.directory.refresh(call.options.to, () => {
+      if (call.state !== "unbound") return;
+      call.lookup = "done";
+      this.place(call);
+    });
+  }
+
+  #fill(): void {
+    while (this.#queue.length > 0 && this.#open < this.maxOpenCalls) {
+      const call = this.#queue.shift() as OutgoingCall;
+      if (call.state === "unbound") this.place(call);
+    }
+  }
+
+  #expire(now: number): void {
+    if (now >= this.#againAt) {
+      this.#againAt = Infinity;
+      this.placeAll();
+    }
+    let next = this.#againAt;
+    for (const call of this.#unbound) next = Math.min(next, call.expire(now));
+    for (const binding of this.#bindings.values()) {
+      for (const call of binding.calls.values()) next = Math.min(next, call.expire(now));
+      if (binding.partedAt + this.#patience > now) next = Math.min(next, binding.partedAt + this.#patience);
+      else if (binding.calls.size === 0) this.#bindings.delete(binding.id);
+    }
+    this.alarm.set(next);
+  }
+}

@@ -1,0 +1,69 @@
+import { leavable } from "../leavable.js";
+import { runAround } from "../middleware.js";
+import type { Caller } from "./caller.js";
+import type { CallAttempt, CallMiddleware, CallOptions } from "./options.js";
+import { OutgoingCall } from "./outgoing-call.js";
+import { readAll } from "./streaming-end.js";
+
+/** Makes calls. `parent` is the signal of the call being served, for one that is made from inside it. */
+export interface Invoker {
+  call(name: string, input?: unknown, options?: CallOptions, parent?: AbortSignal): Promise<unknown>;
+  stream(name: string, input?: unknown, options?: CallOptions, parent?: AbortSignal): AsyncGenerator<unknown, void>;
+}
+
+const NO_OPTIONS: CallOptions = {};
+
+export function createInvoker(caller: Caller, middleware: readonly CallMiddleware[] = []): Invoker {
+  const direct: Invoker = {
+    call: (name, input, options = NO_OPTIONS, parent) =>
+      new Promise((resolve, reject) =>
+        new OutgoingCall(caller, name, options, { resolve, reject }).start(input, parent),
+      ),
+    stream: (name, input, options = NO_OPTIONS, parent) =>
+      readAll(
+        () => {
+          const call = new OutgoingCall(caller, name, options, undefined);
+          call.start(input, parent);
+          return call;
+        },
+        (content) => content.value,
+      ),
+  };
+  if (middleware.length === 0) return direct;
+
+  return {
+    call: async (name, input, options = NO_OPTIONS, parent) =>
+      runAround(middleware, { name, input, options, stream: false }, (call) =>
+        direct.call(call.name, call.input, call.options, parent),
+      ),
+    stream: (name, input, options = NO_OPTIONS, parent) =>
+      relay((opened) => {
+        const last = (call: CallAttempt): unknown => opened(direct.stream(call.name, call.input, call.options, parent));
+        return runAround(middleware, { name, input, options, stream: true }, last);
+      }),
+  };
+}
+
+/**
+ * The stream that `open` gives, started at the first read. Leaving it also ends, at once, the streams that were passed
+ * to `opened`, whatever has been wrapped around them.
+ */
+export function relay(
+  open: (opened: <T extends AsyncGenerator>(inner: T) => T) => unknown,
+): AsyncGenerator<unknown, void> {
+  const inners: AsyncGenerator[] = [];
+  const leave = (): void => {
+    for (const inner of inners.splice(0)) void inner.return(undefined);
+  };
+  const items = (async function* () {
+    try {
+      yield* (await open((inner) => {
+        inners.push(inner);
+        return inner;
+      })) as AsyncIterable<unknown>;
+    } finally {
+      leave();
+    }
+  })();
+  return leavable(items, leave);
+}

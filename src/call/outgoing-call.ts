@@ -1,0 +1,382 @@
+import { NO_BYTES } from "../../protocol/bytes.js";
+import { beginOpen } from "../../protocol/call-frames.js";
+import { type Envelope, envelopeOf, numberField, stringField } from "../../protocol/envelope.js";
+import { amend, messageOf, type Started, ToolError } from "../../protocol/errors.js";
+import {
+  type Batch,
+  CANCEL,
+  DONE,
+  type Frame,
+  INITIAL_CREDIT,
+  INPUT_ENDS,
+  makeFrame,
+  NESTED,
+  ON_BEHALF,
+  REPEAT,
+  STATUS,
+  STREAMS_INPUT,
+  TAKES_STREAM,
+} from "../../protocol/frames.js";
+import { ContentFault } from "../../protocol/json-value.js";
+import { formatBytes, KiB } from "../../protocol/limits.js";
+import type { Link } from "../../protocol/link.js";
+import { readOutcome } from "../../protocol/outcome.js";
+import { type Content, type Encoded, encodeContent } from "../../protocol/records.js";
+import { onAbort } from "../abort.js";
+import type { ToolDescription } from "../toolkit/description.js";
+import type { Binding, Caller } from "./caller.js";
+import { type CallOptions, packOptions } from "./options.js";
+import { contentError, isSource, type Source, StreamingEnd } from "./streaming-end.js";
+
+const DEFAULT_IDLE_TIMEOUT = 60_000;
+/** Saves a result of this size one round trip. */
+const OPENING_CREDIT = 112 * KiB;
+
+/** Where the result of `call` goes. A call without one is read as a stream. */
+export interface Settle {
+  resolve(value: unknown): void;
+  reject(error: ToolError): void;
+}
+
+/** The errors that calls ended with, as against those that a tool made itself. */
+export const callErrors = new WeakSet<object>();
+
+/**
+ * A call at its caller.
+ *
+ *     unbound ──host chosen──▶ bound ──▶ finished
+ *        ▲                      │ ▲
+ *        └──surely undelivered──┘ └─ loses its route, and is repeated on the next
+ */
+export class OutgoingCall extends StreamingEnd {
+  readonly name: string;
+  readonly options: CallOptions;
+  state: "unbound" | "bound" | "finished" = "unbound";
+  binding: Binding | undefined;
+  /** When it was last without a connection or a present host. Infinity while it has both. */
+  partedAt = Infinity;
+  /** How far it is with making sure that its host is really missing. */
+  lookup: "none" | "running" | "done" = "none";
+  /** Its present route is not its first, so the host may have it whatever the server says. */
+  repeated = false;
+  readonly #caller: Caller;
+  readonly #settle: Settle | undefined;
+  #flags: number;
+  #envelope: Uint8Array = NO_BYTES;
+  #source: Source | undefined;
+  #result: Content | undefined;
+  #started: Started = "no";
+  #startedAt: number;
+  #timeout = Infinity;
+  #idleTimeout = Infinity;
+  #heardAt = 0;
+  #personAsked = false;
+  #firstRefusedAt: number | undefined;
+  #unlisten: (() => void)[] | undefined;
+
+  constructor(caller: Caller, name: string, options: CallOptions, settle: Settle | undefined) {
+    super(caller.surroundings, caller.unboundAccount, 0);
+    this.#caller = caller;
+    this.name = name;
+    this.options = options;
+    this.#settle = settle;
+    this.#flags = (settle ? 0 : TAKES_STREAM) | (options.onBehalfOf ? ON_BEHALF : 0);
+    this.#startedAt = this.resources.clock.now();
+  }
+
+  /** Its `open` has left, so the tool may have started. */
+  get sent(): boolean {
+    return this.#started !== "no";
+  }
+
+  /** `parent` is the signal of the call that is being served, if this one is made from inside it. */
+  start(input: unknown, parent: AbortSignal | undefined): void {
+    const { options } = this;
+    try {
+      if (parent) this.#flags |= NESTED;
+      if (parent) this.#listen(parent);
+      if (options.signal) this.#listen(options.signal);
+      if (this.state === "finished") return;
+      this.#envelope = packOptions(options, this.#caller.surroundings.pack);
+      this.#setTimeout(options.timeout);
+      if (isSource(input)) {
+        this.#flags |= STREAMS_INPUT;
+        this.#source = input;
+      } else {
+        const content = encodeContent(input, this.resources.limits);
+        if (content instanceof Promise) content.then((read) => this.#writeInput(read), this.#inputFailed.bind(this));
+        else this.#writeInput(content);
+      }
+    } catch (fault) {
+      if (fault instanceof ContentFault) this.#inputFailed(fault);
+      else this.fail("invalid_input", `could not be made: ${messageOf(fault)}`, fault);
+    }
+    if (this.state === "unbound") this.#caller.place(this);
+  }
+
+  bind(binding: Binding, number: number, tool: ToolDescription, link: Link): void {
+    this.state = "bound";
+    this.binding = binding;
+    this.number = number;
+    this.partedAt = Infinity;
+    this.outbox.account = binding.account;
+    this.inbox.advance(OPENING_CREDIT);
+    this.#setTimeout(this.options.timeout ?? tool.timeout);
+    this.#idleTimeout =
+      this.options.idleTimeout ?? tool.idleTimeout ?? (tool.output.stream ? Infinity : DEFAULT_IDLE_TIMEOUT);
+    this.open(link, binding.slot, false);
+    if (this.#settle) this.readerWaits = true;
+    const source = this.#source;
+    this.#source = undefined;
+    if (!source) return;
+    this.pump(source, (value) => encodeContent(value, this.resources.limits)).then(
+      () => this.#writeInput(undefined),
+      (fault) => this.#inputFailed(fault),
+    );
+  }
+
+  /** Sends the `open` on a new route. */
+  open(link: Link, slot: number, repeat: boolean): void {
+    this.dropRoute();
+    this.link = link;
+    this.slot = slot;
+    this.repeated = repeat;
+    const { number } = this;
+    link.schedule((batch) => {
+      if (this.link === link && this.slot === slot && this.number === number) this.#emitOpen(batch, repeat);
+      return false;
+    });
+  }
+
+  part(now: number): void {
+    this.dropRoute();
+    this.partedAt = Math.min(this.partedAt, now);
+  }
+
+  /** Takes the call back from a host that surely has not started it. */
+  unbind(): void {
+    this.dropRoute();
+    this.state = "unbound";
+    this.#started = "no";
+    this.outbox.rewind();
+  }
+
+  override receive(frame: Frame): void {
+    this.partedAt = Infinity;
+    try {
+      if (frame.type === STATUS) this.#readStatus(envelopeOf(frame));
+      else super.receive(frame);
+    } catch (fault) {
+      this.fail("lost", `was ended because its host broke the protocol: ${messageOf(fault)}`);
+    }
+    this.#touch();
+  }
+
+  override sendData(): void {
+    super.sendData();
+    this.#touch();
+  }
+
+  /** Ends the call if a deadline has passed, and otherwise gives the next. */
+  expire(now: number): number {
+    const idle =
+      this.readerWaits && this.partedAt === Infinity && this.sent && !this.#personAsked && !this.outbox.pulling;
+    const timeoutAt = this.#startedAt + this.#timeout;
+    const idleAt = idle ? this.#heardAt + this.#idleTimeout : Infinity;
+    const windowAt = this.partedAt + this.#caller.surroundings.patience;
+    if (now >= timeoutAt) this.fail("timeout", `did not finish within its timeout (${this.#timeout} ms).`);
+    else if (now >= idleAt) this.fail("timeout", `was silent for its idleTimeout (${this.#idleTimeout} ms).`);
+    else if (now >= windowAt) this.lose("could not reach its host within the resumeWindow.");
+    else return Math.min(timeoutAt, idleAt, windowAt);
+    return Infinity;
+  }
+
+  /** The host will not be heard from again. What has arrived can still be read. */
+  lose(what: string): void {
+    const started = this.#started;
+    this.finish(new ToolError(started === "no" ? "unavailable" : "lost", `${this.name} ${what}`, { started }));
+  }
+
+  /** The caller gives up, and wants nothing more. */
+  fail(code: string, what: string, cause?: unknown): void {
+    this.#abandon(new ToolError(code, `${this.name} ${what}`, { started: this.#started, cause }));
+  }
+
+  reject(fault: unknown): void {
+    this.#abandon(contentError(fault, "output", this.name, "yes"));
+  }
+
+  leave(): void {
+    if (this.state !== "finished") this.fail("cancelled", "was left by its reader.");
+    this.inbox.discard();
+    this.#stopListening();
+  }
+
+  /** Every ending comes through here. `answered` says that the host closed the call. */
+  finish(error: ToolError | undefined, answered = false): void {
+    if (this.state === "finished") return;
+    this.state = "finished";
+    this.failure = error;
+    if (error) callErrors.add(error);
+    this.#notifyHost(answered, error);
+    this.dropRoute();
+    this.outbox.discard();
+    this.inbox.seal();
+    void this.stopProducer();
+    this.#caller.release(this);
+    if (this.#settle) {
+      this.inbox.discard();
+      this.#stopListening();
+      if (error) this.#settle.reject(error);
+      else this.#settle.resolve(this.#result?.value);
+    } else this.wakeReader();
+  }
+
+  protected override setReaderWaits(waits: boolean): void {
+    const began = waits && !this.readerWaits;
+    super.setReaderWaits(waits);
+    if (began) this.#touch();
+  }
+
+  protected override accept(
+    offset: number,
+    bytes: Uint8Array,
+    start: number,
+    end: number,
+    last: boolean,
+    outcome?: Envelope,
+  ): void {
+    if (outcome?.again && this.inbox.received + this.outbox.confirmed === 0 && this.#mayTryAgain(outcome.again)) {
+      this.#notifyHost(true, undefined);
+      this.#caller.placeLater(this);
+    } else super.accept(offset, bytes, start, end, last, outcome);
+  }
+
+  protected arrived(outcome: Envelope | undefined): void {
+    const { inbox } = this;
+    if (inbox.received > 0) this.#started = "yes";
+    if (outcome) {
+      const error = readOutcome(outcome);
+      this.finish(this.#started === "yes" && error.started !== "yes" ? amend(error, { started: "yes" }) : error, true);
+    } else if (this.#settle) this.#readResult();
+    else if (inbox.ended) this.finish(undefined, true);
+    else this.wakeReader();
+  }
+
+  #readResult(): void {
+    try {
+      for (let content = this.read(); content !== undefined; content = this.read()) {
+        if (!content === !this.#result) this.reject(new ContentFault("is not exactly one content"));
+        else if (content) this.#result = content;
+        else this.finish(undefined, true);
+        if (this.state === "finished") return;
+      }
+    } catch {
+      // The call has ended with that error.
+    }
+  }
+
+  #readStatus(status: Envelope): void {
+    this.#personAsked = status.person === true;
+    const progress = {
+      done: numberField(status, "done"),
+      total: numberField(status, "total"),
+      message: stringField(status, "message"),
+    };
+    const given = Object.entries(progress).filter(([, value]) => value !== undefined);
+    if (status.progress !== true) return;
+    this.#started = "yes";
+    try {
+      this.options.onProgress?.(Object.fromEntries(given));
+    } catch (error) {
+      this.#caller.surroundings.logger.error(`onProgress of ${this.name} threw: ${messageOf(error)}`);
+    }
+  }
+
+  #emitOpen(batch: Batch, repeat: boolean): void {
+    const { outbox } = this;
+    // A repeat sends nothing blind, unless the whole input fits in its one frame.
+    const whole = outbox.closed && outbox.confirmed === 0 && outbox.end <= INITIAL_CREDIT;
+    const size = whole ? outbox.end : 0;
+    const flags = this.#flags | (repeat ? REPEAT : 0) | (whole ? INPUT_ENDS : 0);
+    const at = beginOpen(batch, flags, this, this.inbox, this.name, this.#envelope, size);
+    outbox.sent = outbox.confirmed;
+    outbox.read(batch.bytes, at, size);
+    this.closeSent = whole;
+    this.flowing = !repeat;
+    if (this.#started === "no") this.#started = "maybe";
+    if (!outbox.closed) outbox.wake();
+    this.sendData();
+  }
+
+  #writeInput(last: Encoded | undefined): void {
+    const { outbox } = this;
+    const { budget } = this.resources;
+    if (outbox.closed) return;
+    // Bytes past the budget stay the user's own, but text has to be encoded.
+    if (typeof last?.data === "string" && last.data.length > KiB && budget.kept > budget.total) {
+      this.fail("overloaded", `was refused: unsent input is over maxBufferedBytes (${formatBytes(budget.total)}).`);
+      return;
+    }
+    if (last) outbox.write(last);
+    outbox.close();
+    if (this.link) this.sendData();
+  }
+
+  #inputFailed(fault: unknown): void {
+    if (this.state !== "finished") this.#abandon(contentError(fault, "input", this.name, this.#started));
+  }
+
+  #abandon(error: ToolError): void {
+    this.finish(error);
+    this.failure = error;
+    callErrors.add(error);
+    this.inbox.discard();
+  }
+
+  #notifyHost(answered: boolean, error: ToolError | undefined): void {
+    const { link, number, slot } = this;
+    const reason = answered || !link ? undefined : this.#caller.surroundings.pack({ code: error?.code });
+    const lane = (batch: Batch): boolean => {
+      batch.add(makeFrame(answered ? DONE : CANCEL, 0, number, slot, reason));
+      return false;
+    };
+    if (answered && this.inbox.received < INITIAL_CREDIT) link?.scheduleLate(lane);
+    else link?.schedule(lane);
+  }
+
+  #mayTryAgain(reason: unknown): boolean {
+    const now = this.resources.clock.now();
+    this.#firstRefusedAt ??= now;
+    const { directory, surroundings } = this.#caller;
+    const id = (this.options.onBehalfOf as { id?: string } | undefined)?.id;
+    return (
+      now - this.#firstRefusedAt < surroundings.patience &&
+      id !== undefined &&
+      (reason === "now" || directory.expects(id, reason))
+    );
+  }
+
+  #listen(signal: AbortSignal): void {
+    const abort = (): void => this.fail("cancelled", "was cancelled.", signal.reason);
+    this.#unlisten ??= [];
+    if (signal.aborted) abort();
+    else this.#unlisten.push(onAbort(signal, abort));
+  }
+
+  #stopListening(): void {
+    for (const unlisten of this.#unlisten ?? []) unlisten();
+  }
+
+  #setTimeout(timeout = Infinity): void {
+    this.#timeout = timeout;
+    this.#caller.alarm.set(this.#startedAt + timeout);
+  }
+
+  /** Starts the idle time anew. */
+  #touch(): void {
+    if (this.#idleTimeout === Infinity || this.state !== "bound") return;
+    this.#heardAt = this.resources.clock.now();
+    this.#caller.alarm.set(this.#heardAt + this.#idleTimeout);
+  }
+}

@@ -1,0 +1,139 @@
+import { CallEnd } from "../../protocol/call-end.js";
+import type { FileContent } from "../../protocol/content.js";
+import { messageOf, type Started, ToolError } from "../../protocol/errors.js";
+import { FileParts } from "../../protocol/file-parts.js";
+import { ContentFault } from "../../protocol/json-value.js";
+import type { Content, Encoded } from "../../protocol/records.js";
+import { leavable } from "../leavable.js";
+
+export type Source = AsyncIterable<unknown> | ReadableStream<unknown>;
+
+export function isSource(value: unknown): value is Source {
+  return typeof value === "object" && value !== null && (Symbol.asyncIterator in value || isReadableStream(value));
+}
+
+function isReadableStream(value: object): value is ReadableStream<unknown> {
+  return typeof (value as ReadableStream).getReader === "function";
+}
+
+/** Not every browser can iterate a `ReadableStream`, and cancelling its reader does not wait for a pending read. */
+export function iteratorOf(source: Source): AsyncIterator<unknown> {
+  if (!isReadableStream(source)) return source[Symbol.asyncIterator]();
+  const reader = source.getReader();
+  return { next: () => reader.read(), return: () => reader.cancel().then(() => ({ done: true, value: undefined })) };
+}
+
+/** The error for a content that could not be encoded, decoded or validated. */
+export function contentError(fault: unknown, side: "input" | "output", name: string, started: Started): ToolError {
+  const known = fault instanceof ContentFault;
+  const message = `The ${side} of ${name} ${known ? fault.message : `threw: ${messageOf(fault)}`}`;
+  return new ToolError(known && fault.tooLarge ? "too_large" : `invalid_${side}`, message, {
+    started,
+    issues: known ? fault.issues : undefined,
+    cause: known ? undefined : fault,
+  });
+}
+
+/** Joins one end of a call to the user's code: contents are read out of its inbox and pulled into its outbox. */
+export abstract class StreamingEnd extends CallEnd {
+  /** What the reader gets once it has taken all that is in the inbox. */
+  protected failure: ToolError | undefined;
+  #parts: FileParts | undefined;
+  #wakeReader: (() => void) | undefined;
+  #producer: AsyncIterator<unknown> | undefined;
+
+  /** An incoming content is bad. Ends the call and sets `failure`. */
+  abstract reject(fault: unknown): void;
+
+  /** The reader wants no more. */
+  abstract leave(): void;
+
+  /** The next content, `null` after the last, or `undefined` if it is still to come. Throws the call's failure. */
+  read(): Content | null | undefined {
+    const { inbox } = this;
+    try {
+      const content = inbox.take();
+      this.setReaderWaits(!content && !inbox.ended);
+      if (content?.type === "file") this.#parts ??= new FileParts();
+      let problem: string | undefined;
+      if (content) problem = content.type === "file" ? this.#parts?.add(content.value as FileContent) : undefined;
+      else if (!inbox.ended) return undefined;
+      else if (!this.failure) problem = inbox.drained ? this.#parts?.end() : "a content was cut short";
+      if (problem) throw new ContentFault(`is invalid: ${problem}`);
+      if (content || !this.failure) return content ?? null;
+    } catch (fault) {
+      this.reject(fault);
+    }
+    throw this.failure;
+  }
+
+  readable(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wakeReader = resolve;
+    });
+  }
+
+  protected wakeReader(): void {
+    this.#wakeReader?.();
+    this.#wakeReader = undefined;
+  }
+
+  /** Pulls from `source` as far as credit allows, until it ends or the outbox is closed. Leaves closing to the caller. */
+  protected async pump(source: Source, encode: (value: unknown) => Encoded | Promise<Encoded>): Promise<void> {
+    const { outbox } = this;
+    const producer = iteratorOf(source);
+    this.#producer = producer;
+    while (!outbox.closed) {
+      const turn = outbox.startPull();
+      if (turn !== "pull") {
+        if (turn === "ask") this.askForDemand();
+        await outbox.changed();
+        continue;
+      }
+      const step = await producer.next();
+      if (step.done) {
+        this.#producer = undefined;
+        return;
+      }
+      let content = outbox.closed ? undefined : encode(step.value);
+      if (content instanceof Promise) content = await content;
+      if (!content || outbox.closed) break;
+      outbox.write(content);
+      this.sendData();
+    }
+    await this.stopProducer();
+  }
+
+  /** Ends a generator at its next `yield`. What it throws then has nobody to go to. */
+  protected stopProducer(): Promise<unknown> | undefined {
+    const producer = this.#producer;
+    this.#producer = undefined;
+    return producer && (async () => producer.return?.())().catch(() => {});
+  }
+}
+
+/** A direction's contents as an async iterator. `start` runs at the first read; `accept` may give a promise. */
+export function readAll(
+  start: () => StreamingEnd,
+  accept: (content: Content) => unknown,
+): AsyncGenerator<unknown, void> {
+  let end: StreamingEnd | undefined;
+  let left = false;
+  const items = (async function* () {
+    end = start();
+    try {
+      while (!left) {
+        const content = end.read();
+        if (content === null) return;
+        if (content) yield accept(content);
+        else await end.readable();
+      }
+    } finally {
+      end.leave();
+    }
+  })();
+  return leavable(items, () => {
+    left = true;
+    end?.leave();
+  });
+}

@@ -1,0 +1,16 @@
+/**
+ * Runs around a call. `next` goes on, with the changes given to it, and resolves to the result: a value, or an async
+ * iterable where the output is a stream.
+ */
+export type Around<Call, Changes> = (call: Call, next: (changes?: Changes) => Promise<unknown>) => unknown;
+
+export function runAround<Call extends object, Changes>(
+  middleware: readonly Around<Call, Changes>[],
+  call: Call,
+  last: (call: Call) => unknown,
+  index = 0,
+): unknown {
+  const around = middleware[index];
+  if (!around) return last(call);
+  return around(call, async (changes) => runAround(middleware, { ...call, ...changes }, last, index + 1));
+}

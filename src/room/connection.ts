@@ -1,0 +1,231 @@
+import type { Clock } from "../../protocol/clock.js";
+import { envelopeOf } from "../../protocol/envelope.js";
+import { messageOf, ToolError } from "../../protocol/errors.js";
+import { type Frame, GOODBYE, HELLO, makeFrame, REFUSE, WELCOME } from "../../protocol/frames.js";
+import { Link, type Socket } from "../../protocol/link.js";
+import type { Hello, Refusal, Welcome } from "../../protocol/messages.js";
+import { backoffCap, heartbeatPeriod, SILENT_PERIODS } from "../../protocol/timing.js";
+import type { Runtime, Transport } from "../runtime.js";
+import { redact } from "../toolkit/redact.js";
+
+/** The longest wait for a server's first word, or for a token while reconnecting. */
+const DIAL_TIMEOUT = 10_000;
+
+export type TokenSource = string | (() => string | undefined | PromiseLike<string | undefined>);
+
+export interface ConnectionSettings {
+  readonly url: string;
+  readonly token: TokenSource | undefined;
+  readonly resumeWindow: number;
+  /** Keep trying even before the first success. */
+  readonly wait: boolean;
+  greeting(): Pick<Hello, "name" | "attributes">;
+}
+
+export interface ConnectionEvents {
+  welcomed(link: Link, welcome: Welcome): void;
+  frame(frame: Frame, link: Link): void;
+  /** All of a message's frames have been passed on. */
+  settled(): void;
+  /** A welcomed link has ended, and another will be tried. */
+  dropped(): void;
+  /** No other will be tried. */
+  failed(error: ToolError): void;
+}
+
+/** One try: a token, a socket, a hello. Events of an attempt that is no longer the current one are ignored. */
+interface Attempt {
+  socket?: Socket;
+  link?: Link;
+  welcomedAt?: number;
+  onClose?: () => void;
+}
+
+/** Keeps a participant connected: it dials, says hello, notices a dead link and tries again with backoff. */
+export class Connection {
+  /** Set by its owner once joining has succeeded. From then on a failure is tried again. */
+  established = false;
+  readonly #clock: Clock;
+  readonly #runtime: Runtime;
+  readonly #transport: Transport;
+  readonly #settings: ConnectionSettings;
+  readonly #events: ConnectionEvents;
+  readonly #secret = crypto.getRandomValues(new Uint32Array(6)).join("-");
+  #state: "trying" | "pausing" | "stopped" = "stopped";
+  #attempt: Attempt | undefined;
+  #epoch = 0;
+  #failures = 0;
+  #timeouts = 0;
+  #period: number;
+  /** Periods since the last byte. Counted, not timed, so that a busy or throttled page does not blame the link. */
+  #silence = 0;
+  #heardAt = 0;
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(runtime: Runtime, transport: Transport, settings: ConnectionSettings, events: ConnectionEvents) {
+    this.#clock = runtime.clock;
+    this.#runtime = runtime;
+    this.#transport = transport;
+    this.#settings = settings;
+    this.#events = events;
+    this.#period = heartbeatPeriod(settings.resumeWindow);
+  }
+
+  async token(): Promise<string | undefined> {
+    const { token } = this.#settings;
+    const value = typeof token === "function" ? await token() : token;
+    if (value === undefined || typeof value === "string") return value;
+    throw new Error("it gave no string");
+  }
+
+  start(): void {
+    const attempt: Attempt = {};
+    this.#state = "trying";
+    this.#attempt = attempt;
+    this.#cancelTimer?.();
+    // A first token may wait for a person to sign in.
+    if (this.established) this.#after(DIAL_TIMEOUT, () => this.#lose(attempt, "the token function is slow"));
+    this.token()
+      .catch((error: unknown) => Promise.reject(new Error(`the token function threw: ${redact(messageOf(error))}`)))
+      .then((token) => this.#attempt === attempt && this.#dial(attempt, token))
+      .catch((error: unknown) => this.#lose(attempt, messageOf(error)));
+  }
+
+  /** Drops a link that has been quiet for too long by the wall clock, as after sleep, before a call is trusted to it. */
+  distrust(): void {
+    const quiet = this.#clock.wall() - this.#heardAt;
+    if (quiet > (SILENT_PERIODS + 1) * this.#period && this.#attempt?.welcomedAt !== undefined)
+      this.#lose(this.#attempt, "the link is silent");
+  }
+
+  /** Something suggests that the network has changed: tries at once, or asks the link for a sign of life. */
+  check(): void {
+    const attempt = this.#attempt;
+    if (this.#state === "pausing") this.start();
+    else if (attempt?.welcomedAt !== undefined) {
+      attempt.link?.ping();
+      this.#silence = SILENT_PERIODS;
+      this.#watch(attempt, Math.min(this.#period, 2000));
+      this.distrust();
+    }
+  }
+
+  /** Says goodbye and tries no more, until `start`. Resolves when the socket has closed. */
+  stop(): Promise<void> {
+    const attempt = this.#attempt;
+    this.#state = "stopped";
+    this.#attempt = undefined;
+    this.#cancelTimer?.();
+    return new Promise((resolve) => {
+      if (attempt?.link && attempt.welcomedAt !== undefined) {
+        attempt.link.flush();
+        attempt.link.write(makeFrame(GOODBYE, 0, 0, 0));
+        attempt.link.flush();
+        attempt.onClose = resolve;
+        attempt.socket?.close();
+      } else {
+        attempt?.socket?.abort();
+        resolve();
+      }
+      attempt?.link?.stop();
+    });
+  }
+
+  #dial(attempt: Attempt, token: string | undefined): void {
+    const { url, resumeWindow } = this.#settings;
+    // A try that hangs must leave time for another within the window, yet a slow network must get through in the end.
+    const timeout = this.established ? Math.min(DIAL_TIMEOUT, this.#period * 2 ** this.#timeouts) : DIAL_TIMEOUT;
+    this.#after(timeout, () => {
+      this.#timeouts++;
+      this.#lose(attempt, "the server did not answer");
+    });
+    attempt.socket = this.#transport.dial(url, {
+      open: () => {
+        if (this.#attempt !== attempt) return;
+        const hello: Hello = {
+          ...this.#settings.greeting(),
+          secret: this.#secret,
+          epoch: ++this.#epoch,
+          window: resumeWindow,
+          token,
+          features: [],
+        };
+        attempt.link = new Link(attempt.socket as Socket, this.#clock);
+        attempt.link.write(makeFrame(HELLO, 0, 0, 0, this.#runtime.pack(hello)));
+      },
+      message: (bytes) => this.#receive(attempt, bytes),
+      close: (reason, denied) => {
+        attempt.onClose?.();
+        this.#lose(attempt, reason, denied ? { code: "denied", message: reason, retry: "yes" } : undefined);
+      },
+    });
+  }
+
+  #receive(attempt: Attempt, bytes: Uint8Array): void {
+    const { link } = attempt;
+    if (this.#attempt !== attempt || !link) return;
+    this.#silence = 0;
+    this.#heardAt = this.#clock.wall();
+    try {
+      link.receive(bytes, (frame) => {
+        if (frame.type === REFUSE) {
+          const refusal = envelopeOf(frame) as unknown as Refusal;
+          this.#lose(attempt, String(refusal.message), refusal);
+        } else if (attempt.welcomedAt !== undefined) this.#events.frame(frame, link);
+        else if (frame.type === WELCOME) {
+          const welcome = envelopeOf(frame) as unknown as Welcome;
+          attempt.welcomedAt = this.#clock.now();
+          this.#timeouts = 0;
+          this.#period = heartbeatPeriod(welcome.window) || this.#period;
+          this.#watch(attempt, this.#period);
+          this.#events.welcomed(link, welcome);
+        }
+      });
+      this.#events.settled();
+    } catch (error) {
+      this.#lose(attempt, `the server broke the protocol: ${messageOf(error)}`);
+    }
+  }
+
+  #watch(attempt: Attempt, delay: number): void {
+    this.#after(delay, () => {
+      if (this.#silence++ >= SILENT_PERIODS) return this.#lose(attempt, "the link is silent");
+      this.#watch(attempt, this.#period);
+      // The wall clock has run on while this timer slept.
+      if (this.#clock.wall() - this.#heardAt > (SILENT_PERIODS + 1) * this.#period && this.#silence === 1) {
+        this.#silence = SILENT_PERIODS;
+        attempt.link?.ping();
+      }
+    });
+  }
+
+  #lose(attempt: Attempt, reason: string, refusal?: Refusal): void {
+    if (this.#attempt !== attempt) return;
+    const { url, token, wait, resumeWindow } = this.#settings;
+    this.#attempt = undefined;
+    this.#cancelTimer?.();
+    attempt.link?.stop();
+    attempt.socket?.abort();
+
+    const final = refusal && refusal.retry !== "yes" && !(refusal.retry === "token" && typeof token === "function");
+    if (final || !(this.established || wait)) {
+      this.#state = "stopped";
+      const { origin, pathname } = new URL(url);
+      const message = `Cannot join ${origin}${pathname}: ${reason}${/[.?]$/.test(reason) ? "" : "."}`;
+      this.#events.failed(new ToolError(refusal?.code ?? "unavailable", message, { retryAfter: refusal?.retryAfter }));
+      return;
+    }
+    const cap = backoffCap(resumeWindow);
+    // A server that accepts and then closes must not be tried ever faster.
+    if (this.#clock.now() - (attempt.welcomedAt ?? Infinity) >= cap / 2) this.#failures = 0;
+    const ceiling = cap * Math.min(1, 2 ** (this.#failures++ - 4));
+    this.#state = "pausing";
+    this.#after(Math.min(cap, refusal?.retryAfter ?? 0) + this.#clock.random() * ceiling, () => this.start());
+    if (attempt.welcomedAt !== undefined) this.#events.dropped();
+  }
+
+  #after(ms: number, action: () => void): void {
+    this.#cancelTimer?.();
+    this.#cancelTimer = this.#clock.after(ms, action);
+  }
+}

@@ -1,0 +1,269 @@
+import { EventEmitter } from "eventemitter3";
+import { messageOf, ToolError } from "../../protocol/errors.js";
+import { encodeSmallObject } from "../../protocol/json-value.js";
+import { checkNumber, DEFAULT_LIMITS, resolveLimits } from "../../protocol/limits.js";
+import { MAX_NAME_LENGTH } from "../../protocol/messages.js";
+import { splitName } from "../../protocol/names.js";
+import type { Participant } from "../../protocol/participant.js";
+import { isSpec } from "../../protocol/spec.js";
+import { DEFAULT_RESUME_WINDOW, MIN_RESUME_WINDOW } from "../../protocol/timing.js";
+import { onAbort } from "../abort.js";
+import { createInvoker, type Invoker } from "../call/invoke.js";
+import { type Address, type CallOptions, keyOf } from "../call/options.js";
+import type { Runtime, Transport } from "../runtime.js";
+import { type Surroundings, surround } from "../surroundings.js";
+import { stackOf } from "../toolkit/redact.js";
+import type { ToolContract } from "../toolkit/tool.js";
+import type { AnyToolkit, Client, Contract } from "../toolkit/toolkit.js";
+import { listToolkits, offersFor, type RoomToolkit } from "./choose.js";
+import { disposable } from "./disposable.js";
+import type { HostOptions, LeaveOptions } from "./hosting.js";
+import { Membership } from "./membership.js";
+import type { ConnectOptions, Room, RoomEvents, RoomStatus, WaitOptions } from "./room.js";
+
+/** Joins a room. Resolves when the toolkits that are there can be listed. */
+export async function join(
+  runtime: Runtime,
+  transport: Transport,
+  url: string | URL,
+  options: ConnectOptions = {},
+): Promise<Room> {
+  const room = new JoinedRoom(runtime, transport, socketUrl(url), options);
+  await room.joined;
+  return disposable(room, () => room.close());
+}
+
+function socketUrl(given: string | URL): string {
+  const address = String(given).replace(/^http/i, "ws").replace(/#.*/s, "");
+  if (/^wss?:\/\/[^?]+\/rooms\/[^/?]+\/?(\?|$)/i.test(address) && URL.canParse?.(address) !== false) return address;
+  // The address is left out: it may hold a password.
+  throw new ToolError("not_found", "That is no room's address. It should look like ws://localhost:7420/rooms/demo.");
+}
+
+function encodeAttributes(attributes: object): string {
+  try {
+    return encodeSmallObject(attributes, "attributes");
+  } catch (fault) {
+    throw new TypeError(`The participant ${messageOf(fault)}`);
+  }
+}
+
+/** The user's side of a membership: its methods, its events, and waiting for things to happen in it. */
+class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
+  readonly joined: Promise<unknown>;
+  readonly closed: Promise<ToolError>;
+  readonly #membership: Membership;
+  readonly #surroundings: Surroundings;
+  readonly #invoker: Invoker;
+  readonly #events = new EventEmitter<keyof RoomEvents>();
+  /** Each is asked after every change whether its wait is over. */
+  readonly #waits = new Set<() => void>();
+  readonly #told = { status: "connected", toolkits: 0, participants: 0 };
+  #leaving = false;
+  #socketClosed: Promise<void> | undefined;
+  #resolveClosed!: (reason: ToolError) => void;
+
+  constructor(runtime: Runtime, transport: Transport, url: string, options: ConnectOptions) {
+    const { name, token, signal, resumeWindow = DEFAULT_RESUME_WINDOW, logger = console } = options;
+    checkNumber("resumeWindow", resumeWindow, MIN_RESUME_WINDOW);
+    if (name !== undefined && (typeof name !== "string" || name.length > MAX_NAME_LENGTH)) {
+      throw new TypeError(`name must be a string of at most ${MAX_NAME_LENGTH} characters.`);
+    }
+    if (token !== undefined && typeof token !== "string" && typeof token !== "function") {
+      throw new TypeError("token must be a string or a function. Was it awaited?");
+    }
+    this.#surroundings = surround(runtime, resolveLimits(DEFAULT_LIMITS, options.limits), resumeWindow, logger);
+    const venue = {
+      room: this as unknown as Room,
+      invoker: undefined as unknown as Invoker,
+      threw: (message: string) => logger.error(message),
+    };
+    const attributes = encodeAttributes(options.attributes ?? {});
+    const settings = {
+      url,
+      name,
+      token,
+      resumeWindow,
+      attributes,
+      venue,
+      wait: options.wait === true,
+      changed: () => this.#changed(),
+    };
+    const membership = new Membership(runtime, transport, this.#surroundings, settings);
+    this.#membership = membership;
+    this.#invoker = venue.invoker = createInvoker(membership.caller, options.middleware);
+    this.closed = new Promise((resolve) => {
+      this.#resolveClosed = resolve;
+    });
+    this.joined = this.#until("Joining", () => this.status === "connected" && membership.catalog.complete, {
+      signal,
+    }).catch((error) => {
+      void membership.close(error);
+      throw error;
+    });
+  }
+
+  get self(): Participant {
+    return this.#membership.self;
+  }
+
+  get status(): RoomStatus {
+    return this.#membership.status;
+  }
+
+  host(kit: AnyToolkit, options?: HostOptions): ReturnType<Room["host"]> {
+    if (this.#leaving || this.status === "closed")
+      return Promise.reject(new ToolError("unavailable", "Cannot host: the room is closed."));
+    return this.#membership.hosting.host(kit, options);
+  }
+
+  call(name: string, input?: unknown, options?: CallOptions): Promise<unknown> {
+    return this.#invoker.call(name, input, options);
+  }
+
+  stream(name: string, input?: unknown, options?: CallOptions): AsyncGenerator<unknown, void> {
+    return this.#invoker.stream(name, input, options);
+  }
+
+  toolkit<T extends Record<string, ToolContract>>({ name, tools }: Contract<T>, defaults?: CallOptions): Client<T> {
+    const functions = Object.entries(tools).map(([tool, { output }]) => {
+      const method = isSpec(output) && output.stream ? "stream" : "call";
+      const fullName = `${name}.${tool}`;
+      return [
+        tool,
+        (input: unknown, options?: CallOptions) =>
+          this[method](fullName, input, defaults ? { ...defaults, ...options } : options),
+      ];
+    });
+    return Object.fromEntries(functions);
+  }
+
+  toolkits(): RoomToolkit[] {
+    return this.status === "closed" ? [] : listToolkits(offersFor(this.#membership.catalog, undefined, undefined));
+  }
+
+  async toolkitsOf(participant: Address): Promise<RoomToolkit[]> {
+    const { catalog } = this.#membership;
+    await this.#refresh(participant);
+    return this.#until("Listing", () => catalog.complete && listToolkits(offersFor(catalog, undefined, participant)));
+  }
+
+  async waitFor(name: string, options: WaitOptions = {}): Promise<RoomToolkit> {
+    const { catalog } = this.#membership;
+    const [toolkit, tool] = splitName(name);
+    if (options.to) catalog.watch(keyOf(options.to));
+    const fits = ({ peer, described }: ReturnType<typeof offersFor>[number]) =>
+      peer.slot !== 0 && described.tools && (!tool || described.tools.has(name));
+    return this.#until(
+      `Waiting for ${name}`,
+      () => this.status === "connected" && listToolkits(offersFor(catalog, toolkit, options.to).filter(fits))[0],
+      options,
+    );
+  }
+
+  async participants(): Promise<Participant[]> {
+    this.#membership.catalog.subscribe();
+    await this.#refresh(undefined);
+    return this.#participants();
+  }
+
+  async setAttributes(attributes: object): Promise<void> {
+    await this.#membership.setAttributes(encodeAttributes(attributes));
+  }
+
+  observe(): ReturnType<Room["observe"]> {
+    const { observing } = this.#membership;
+    const events = observing.observe();
+    if (this.status === "closed") observing.endAll("done");
+    return events;
+  }
+
+  on<Event extends keyof RoomEvents>(event: Event, listener: RoomEvents[Event]): () => void {
+    if (event === "participants") this.#membership.catalog.subscribe();
+    this.#events.on(event, listener);
+    return () => this.off(event, listener);
+  }
+
+  off<Event extends keyof RoomEvents>(event: Event, listener: RoomEvents[Event]): void {
+    this.#events.off(event, listener);
+  }
+
+  async close(options?: LeaveOptions): Promise<void> {
+    checkNumber("drain", options?.drain);
+    const { hosting } = this.#membership;
+    this.#leaving = true;
+    const drained = hosting.stopAll(options);
+    if (!hosting.idle) await drained;
+    this.#socketClosed ??= this.#membership.close(new ToolError("cancelled", "The room was closed."));
+    await this.#socketClosed;
+  }
+
+  #participants(): Participant[] {
+    return [...this.#membership.catalog.peers.values()].map((peer) => peer.participant);
+  }
+
+  #refresh(to: Address | undefined): Promise<unknown> {
+    let fresh = false;
+    this.#membership.refresh(to, () => {
+      fresh = true;
+    });
+    return this.#until("Listing", () => fresh);
+  }
+
+  /** Resolves with what `find` gives, once that is something. Rejects when the room closes. */
+  #until<T>(
+    what: string,
+    find: () => T | false | undefined,
+    { timeout = Infinity, signal }: WaitOptions = {},
+  ): Promise<T> {
+    checkNumber("timeout", timeout);
+    return new Promise((resolve, reject) => {
+      const undo: (() => void)[] = [() => this.#waits.delete(check)];
+      const end = (error: ToolError | undefined, found?: T): void => {
+        for (const each of undo) each();
+        if (error) reject(error);
+        else resolve(found as T);
+      };
+      const check = (): void => {
+        const cancelled = signal?.aborted
+          ? new ToolError("cancelled", `${what} was cancelled.`, { cause: signal.reason })
+          : undefined;
+        const error = this.#membership.reason ?? cancelled;
+        const found = error ? undefined : find();
+        if (error || found) end(error, found as T);
+      };
+      if (signal) undo.push(onAbort(signal, check));
+      if (timeout < Infinity)
+        undo.push(
+          this.#surroundings.clock.after(timeout, () =>
+            end(new ToolError("timeout", `${what} took over ${timeout} ms.`)),
+          ),
+        );
+      this.#waits.add(check);
+      check();
+    });
+  }
+
+  #changed(): void {
+    const { status, catalog, reason } = this.#membership;
+    for (const check of this.#waits) check();
+    if (reason) this.#resolveClosed(reason);
+    this.#tell("status", status, () => status);
+    this.#tell("toolkits", catalog.toolkitsVersion, () => this.toolkits());
+    this.#tell("participants", catalog.peersVersion, () => this.#participants());
+  }
+
+  #tell(event: keyof RoomEvents, version: string | number, value: () => unknown): void {
+    if (this.#told[event] === version) return;
+    Object.assign(this.#told, { [event]: version });
+    const listeners = this.#events.listeners(event);
+    const argument = listeners.length > 0 && value();
+    for (const listener of listeners) {
+      try {
+        listener(argument);
+      } catch (error) {
+        this.#surroundings.logger.error(`A ${event} listener threw: ${stackOf(error)}`);
+      }
+    }
+  }
+}

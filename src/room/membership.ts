@@ -1,0 +1,266 @@
+import { envelopeOf } from "../../protocol/envelope.js";
+import { messageOf, type ToolError } from "../../protocol/errors.js";
+import {
+  ATTRIBUTES,
+  DESCRIPTION,
+  EVENT,
+  EXPIRING,
+  FROM_HOST,
+  type Frame,
+  OPEN,
+  PEER,
+  REPLY,
+  TOKEN,
+} from "../../protocol/frames.js";
+import type { Link } from "../../protocol/link.js";
+import type { CallEvent, PeerEntry, Welcome } from "../../protocol/messages.js";
+import { type Participant, participantOf } from "../../protocol/participant.js";
+import { Caller, type Directory, type Found } from "../call/caller.js";
+import { type Address, keyOf } from "../call/options.js";
+import type { Runtime, Transport } from "../runtime.js";
+import type { Surroundings } from "../surroundings.js";
+import { Host, type Venue } from "../toolkit/host.js";
+import { redact } from "../toolkit/redact.js";
+import { Catalog } from "./catalog.js";
+import { choose } from "./choose.js";
+import { Connection, type ConnectionEvents, type ConnectionSettings } from "./connection.js";
+import { Hosting } from "./hosting.js";
+import { Observing } from "./observing.js";
+import { Requests } from "./requests.js";
+import type { RoomStatus } from "./room.js";
+
+export interface MembershipSettings extends Omit<ConnectionSettings, "greeting"> {
+  readonly name: string | undefined;
+  readonly attributes: string;
+  readonly venue: Omit<Venue, "serviceOf">;
+  /** The status or the catalog may have changed. */
+  changed(): void;
+}
+
+/** One participant through all its connections: it hands each frame to its part, and brings the parts back after a cut. */
+export class Membership implements ConnectionEvents, Directory {
+  readonly requests: Requests;
+  readonly catalog: Catalog;
+  readonly caller: Caller;
+  readonly hosting: Hosting;
+  readonly observing: Observing;
+  self!: Participant;
+  status: RoomStatus = "reconnecting";
+  /** Why it is closed. */
+  reason: ToolError | undefined;
+  readonly #host: Host;
+  readonly #connection: Connection;
+  readonly #surroundings: Surroundings;
+  readonly #settings: MembershipSettings;
+  readonly #stopWatching: (() => void) | undefined;
+  #attributes: string;
+  #helloAttributes = "";
+  /** Set while connected. */
+  #link: Link | undefined;
+  /** The slots of called hosts that were heard of before the first catalog was complete. */
+  readonly #early = new Map<string, number>();
+  readonly #choices = new Map<string, Found>();
+  #choicesVersion = 0;
+  #placedVersion = 0;
+  /** Set while peers from before a server's restart may still come back. */
+  #cancelRecovery: (() => void) | undefined;
+  /** Something other than a call's frame has come since the last message was settled. */
+  #news = false;
+  #renewing = false;
+
+  constructor(runtime: Runtime, transport: Transport, surroundings: Surroundings, settings: MembershipSettings) {
+    this.#surroundings = surroundings;
+    this.#settings = settings;
+    this.#attributes = settings.attributes;
+    this.requests = new Requests(runtime.pack);
+    this.catalog = new Catalog(this.requests);
+    this.observing = new Observing(this.requests);
+    this.caller = new Caller(surroundings, this);
+    this.#host = new Host(
+      surroundings,
+      Object.assign(settings.venue, { serviceOf: (name: string) => this.hosting.serviceOf(name) }),
+    );
+    this.hosting = new Hosting(runtime, this.requests, this.#host);
+    const greeting = () => {
+      this.#helloAttributes = this.#attributes;
+      return { name: settings.name, attributes: this.#attributes };
+    };
+    this.#connection = new Connection(runtime, transport, { ...settings, greeting }, this);
+    this.#stopWatching = transport.watchLifecycle?.({
+      hide: () => {
+        void this.#leave("was ended: the page was left.");
+        this.dropped();
+      },
+      restore: () => this.#connection.start(),
+      wake: () => this.#connection.check(),
+    });
+    this.#connection.start();
+  }
+
+  setAttributes(attributes: string): Promise<void> {
+    this.#attributes = attributes;
+    this.self = { ...this.self, attributes: JSON.parse(attributes) };
+    return this.requests.tell(ATTRIBUTES, { attributes });
+  }
+
+  /** Ends everything at once. Resolves when the socket has closed. */
+  async close(reason: ToolError): Promise<void> {
+    if (this.reason) return;
+    this.reason = reason;
+    this.status = "closed";
+    this.caller.closed = true;
+    this.#stopWatching?.();
+    this.#cancelRecovery?.();
+    const left = this.#leave(`was ended. ${reason.message}`, reason.code !== "cancelled");
+    void this.hosting.stopAll({ drain: 0 });
+    this.observing.endAll(reason.code === "cancelled" ? "done" : reason);
+    this.dropped();
+    await left;
+  }
+
+  welcomed(link: Link, welcome: Welcome): void {
+    const { requests, catalog, caller } = this;
+    const { limits, clock, patience } = this.#surroundings;
+    // Hosts would take a repeat from another id for a new call.
+    if (this.self && this.self.id !== welcome.id)
+      this.#endCalls("was lost: this participant came back with another identity.", true);
+    this.self = participantOf({ ...welcome, attributes: this.#attributes });
+    caller.maxOpenCalls = Math.min(limits.maxOpenCalls, welcome.maxOpenCalls);
+    requests.open(link);
+    if (this.#attributes !== this.#helloAttributes) requests.send(ATTRIBUTES, { attributes: this.#attributes });
+    this.hosting.welcomed();
+    this.observing.welcomed();
+    const restarted = catalog.welcomed(welcome.instance);
+    for (const id of caller.called()) catalog.watch(keyOf({ id }));
+    if (restarted) {
+      this.#cancelRecovery?.();
+      this.#cancelRecovery = clock.after(patience, () => {
+        this.#cancelRecovery = undefined;
+        this.#news = true;
+        catalog.prune(true);
+        this.settled();
+      });
+    }
+    requests.ready(() => {
+      this.#link = link;
+      this.status = "connected";
+      this.#connection.established = true;
+      catalog.prune(false);
+      for (const [id, slot] of this.#early) caller.hostPresent(id, slot, link);
+      this.#early.clear();
+      caller.placeAll();
+    });
+  }
+
+  frame(frame: Frame, link: Link): void {
+    const { type } = frame;
+    if (type >= OPEN) {
+      if (frame.flags & FROM_HOST) this.caller.receive(frame);
+      else this.#host.receive(frame, link);
+      return;
+    }
+    this.#news = true;
+    if (type === REPLY || type === DESCRIPTION) this.requests.receive(frame);
+    else if (type === PEER) this.#peer(envelopeOf(frame) as unknown as PeerEntry, frame.slot);
+    else if (type === EVENT) this.observing.receive(envelopeOf(frame) as unknown as CallEvent);
+    else if (type === EXPIRING) void this.#renew();
+  }
+
+  settled(): void {
+    if (this.#placedVersion !== this.catalog.toolkitsVersion) {
+      this.#placedVersion = this.catalog.toolkitsVersion;
+      this.caller.placeAll();
+    } else if (!this.#news) return;
+    this.#news = false;
+    this.#settings.changed();
+  }
+
+  dropped(): void {
+    this.#link = undefined;
+    if (!this.reason) this.status = "reconnecting";
+    this.#early.clear();
+    this.requests.close();
+    this.catalog.disconnected();
+    this.#host.disconnected();
+    this.caller.disconnected();
+    this.#settings.changed();
+  }
+
+  failed(error: ToolError): void {
+    if (this.#connection.established) this.#surroundings.logger.error(error.message);
+    void this.close(error);
+  }
+
+  link(): Link | undefined {
+    if (this.#link) this.#connection.distrust();
+    return this.#link;
+  }
+
+  find(name: string, to: Address | undefined): Found {
+    if (to) return choose(this.catalog, name, to);
+    if (this.#choicesVersion !== this.catalog.toolkitsVersion) this.#choices.clear();
+    this.#choicesVersion = this.catalog.toolkitsVersion;
+    let found = this.#choices.get(name);
+    if (!found) {
+      found = choose(this.catalog, name, undefined);
+      // Only names that exist are kept, so the catalog bounds the cache.
+      if (typeof found !== "function" && found.length > 0) this.#choices.set(name, found);
+    }
+    return found;
+  }
+
+  refresh(to: Address | undefined, then: () => void): void {
+    if (to) this.catalog.watch(keyOf(to));
+    this.requests.sync(then);
+  }
+
+  detached(id: string, slot: number): void {
+    this.catalog.detached(id, slot);
+    this.catalog.watch(keyOf({ id }));
+  }
+
+  expects(id: string, reason: unknown): boolean {
+    if (reason === "participant" && this.#cancelRecovery) return true;
+    for (const call of this.#host.calls()) {
+      if (!call.over && (call.guest.participant.id === id || call.onBehalfOf?.id === id)) return true;
+    }
+    return false;
+  }
+
+  #peer(entry: PeerEntry, slot: number): void {
+    this.catalog.update(entry, slot);
+    if (entry.state === "left") this.caller.hostLeft(entry.id);
+    if (this.#link) {
+      if (slot !== 0) this.caller.hostPresent(entry.id, slot, this.#link);
+    } else if (slot !== 0) this.#early.set(entry.id, slot);
+    else this.#early.delete(entry.id);
+  }
+
+  async #renew(): Promise<void> {
+    if (this.#renewing || typeof this.#settings.token !== "function") return;
+    const warn = (why: string): void =>
+      this.#surroundings.logger.warn(`The token could not be renewed: ${redact(why)}`);
+    this.#renewing = true;
+    try {
+      this.requests.send(TOKEN, { token: await this.#connection.token() }, (error, { claims }) => {
+        if (error) warn(error.message);
+        else if (typeof claims === "string") this.self = { ...this.self, claims: JSON.parse(claims) };
+      });
+    } catch (error) {
+      warn(messageOf(error));
+    }
+    this.#renewing = false;
+  }
+
+  #leave(why: string, lost = false): Promise<void> {
+    const closed = this.#connection.stop();
+    this.#link = undefined;
+    this.#endCalls(why, lost);
+    return closed;
+  }
+
+  #endCalls(why: string, lost: boolean): void {
+    this.caller.endAll(why, lost);
+    this.#host.endAll(why);
+  }
+}

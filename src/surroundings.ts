@@ -1,0 +1,25 @@
+import { Budget } from "../protocol/budget.js";
+import type { Pack } from "../protocol/envelope.js";
+import type { Resources } from "../protocol/inbox.js";
+import type { Limits } from "../protocol/limits.js";
+import { patience } from "../protocol/timing.js";
+import type { Logger, Runtime } from "./runtime.js";
+
+/** What the calling and the hosting side of one participant share. */
+export interface Surroundings extends Resources {
+  readonly pack: Pack;
+  readonly logger: Logger;
+  /** How long a call waits for its other end. */
+  readonly patience: number;
+}
+
+export function surround({ clock, pack }: Runtime, limits: Limits, resumeWindow: number, logger: Logger): Surroundings {
+  return {
+    clock,
+    pack,
+    limits,
+    logger,
+    budget: new Budget(limits.maxBufferedBytes, clock),
+    patience: patience(resumeWindow),
+  };
+}

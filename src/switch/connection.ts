@@ -1,0 +1,122 @@
+import { envelopeOf, stringField } from "../../protocol/envelope.js";
+import { ProtocolError } from "../../protocol/errors.js";
+import { type Frame, HELLO, makeFrame, REFUSE, WELCOME } from "../../protocol/frames.js";
+import { formatBytes } from "../../protocol/limits.js";
+import { Link, type Socket } from "../../protocol/link.js";
+import type { Refusal, Welcome } from "../../protocol/messages.js";
+import { heartbeatPeriod, SILENT_PERIODS } from "../../protocol/timing.js";
+import { type Greeting, readGreeting, verify } from "./credentials.js";
+import { Session } from "./session.js";
+import type { Switch } from "./switch.js";
+
+/** One socket at the server: its `hello`, its heartbeat and its end. */
+export class Connection {
+  readonly link: Link;
+  readonly #switch: Switch;
+  readonly #socket: Socket;
+  readonly #room: string;
+  #state: "new" | "verifying" | "welcomed" | "closed" = "new";
+  #session: Session | undefined;
+  #earlyBytes = 0;
+  /** Heartbeats since the last byte. Counted, not timed, so that a stalled server does not blame its clients. */
+  #silence = 0;
+  #cancelTimer: () => void;
+
+  constructor(owner: Switch, room: string, socket: Socket) {
+    const { clock, limits } = owner.shared;
+    this.#switch = owner;
+    this.#room = room;
+    this.#socket = socket;
+    this.link = new Link(socket, clock);
+    this.#cancelTimer = clock.after(limits.helloTimeout, () => {
+      this.refuse({
+        code: "timeout",
+        message: `No hello within helloTimeout (${limits.helloTimeout} ms).`,
+        retry: "yes",
+      });
+    });
+  }
+
+  /** Takes one binary message. Nothing in it can throw past here. */
+  receive(bytes: Uint8Array): void {
+    const { limits, onError } = this.#switch.shared;
+    this.#silence = 0;
+    try {
+      if (!this.#session) {
+        this.#earlyBytes += bytes.length;
+        if (this.#earlyBytes > limits.maxHelloBytes) {
+          this.refuse({
+            code: "too_large",
+            message: `More than maxHelloBytes (${formatBytes(limits.maxHelloBytes)}) before hello.`,
+          });
+        }
+      }
+      this.link.receive(bytes, this.#handle);
+    } catch (error) {
+      const broke = error instanceof ProtocolError;
+      if (!broke) onError("A frame could not be handled.", error);
+      const message = broke ? `Protocol error: ${error.message}` : "The server failed.";
+      this.refuse({ code: "failed", message, retry: this.#session ? "yes" : undefined });
+    }
+  }
+
+  /** Says why, and closes. */
+  refuse(refusal: Refusal): void {
+    this.link.write(makeFrame(REFUSE, 0, 0, 0, this.#switch.shared.pack(refusal)));
+    this.link.flush();
+    this.close("refused");
+  }
+
+  /** `left` is a goodbye. `dead` is a socket that has ended or cannot be trusted to. */
+  close(reason: "left" | "refused" | "dead"): void {
+    if (this.#state === "closed") return;
+    this.#state = "closed";
+    this.#cancelTimer();
+    this.link.stop();
+    this.#switch.forget(this);
+    this.#session?.close(reason === "left");
+    if (reason === "dead") this.#socket.abort();
+    else this.#socket.close();
+  }
+
+  readonly #handle = (frame: Frame): void => {
+    if (this.#session) this.#session.receive(frame);
+    else if (frame.type === HELLO && this.#state === "new") {
+      const envelope = envelopeOf(frame);
+      this.#state = "verifying";
+      void this.#welcome(readGreeting(envelope, this.#switch.shared), stringField(envelope, "token"));
+    } else throw new ProtocolError("The first frame must be hello, and the next must wait for welcome.");
+  };
+
+  async #welcome(greeting: Greeting, token: string | undefined): Promise<void> {
+    const { shared } = this.#switch;
+    const verdict = await verify(shared, this.#room, greeting, token);
+    if (this.#state === "closed") return;
+    if ("code" in verdict) return this.refuse(verdict);
+    const room = this.#switch.admit(this.#room, verdict.identity.id, greeting.epoch);
+    if ("code" in room) return this.refuse(room);
+
+    this.#state = "welcomed";
+    this.#session = new Session(this, room, greeting, verdict);
+    const { window } = greeting;
+    const welcome: Welcome = {
+      ...verdict.identity,
+      instance: room.instance,
+      window,
+      maxOpenCalls: shared.limits.maxOpenCalls,
+      features: [],
+    };
+    this.link.write(makeFrame(WELCOME, 0, 0, 0, shared.pack(welcome)));
+    this.#cancelTimer();
+    this.#beatEvery(heartbeatPeriod(window));
+  }
+
+  #beatEvery(period: number): void {
+    const beat = (): void => {
+      if (this.#silence++ >= SILENT_PERIODS || this.#session?.feed.hopeless) return this.close("dead");
+      this.link.ping();
+      this.#cancelTimer = this.#switch.shared.clock.after(period, beat);
+    };
+    this.#cancelTimer = this.#switch.shared.clock.after(period, beat);
+  }
+}

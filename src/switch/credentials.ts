@@ -1,0 +1,77 @@
+import { type Envelope, numberField, stringField } from "../../protocol/envelope.js";
+import { ProtocolError } from "../../protocol/errors.js";
+import { ALL_GRANTS } from "../../protocol/grants.js";
+import { parseSmallObject } from "../../protocol/json-value.js";
+import { type Hello, MAX_NAME_LENGTH, type Refusal } from "../../protocol/messages.js";
+import { DEFAULT_RESUME_WINDOW, MIN_RESUME_WINDOW } from "../../protocol/timing.js";
+import type { Admission } from "./admission.js";
+import type { Principal } from "./member.js";
+import type { Shared } from "./settings.js";
+
+/** What a connection said of itself, less its token. */
+export type Greeting = Required<Pick<Hello, "secret" | "epoch" | "window" | "attributes">> & Pick<Hello, "name">;
+
+export interface Verified extends Principal {
+  readonly expiresAt: number | undefined;
+}
+
+export function readAttributes(envelope: Envelope): string {
+  const attributes = stringField(envelope, "attributes") ?? "{}";
+  try {
+    parseSmallObject(attributes);
+  } catch {
+    throw new ProtocolError("attributes must be a JSON object of at most 8 KiB.");
+  }
+  return attributes;
+}
+
+export function readGreeting(envelope: Envelope, { limits }: Shared): Greeting {
+  const secret = stringField(envelope, "secret", MAX_NAME_LENGTH) ?? "";
+  const epoch = numberField(envelope, "epoch") ?? 0;
+  if (secret.length < 16 || epoch < 1) throw new ProtocolError("A hello needs a secret and an epoch.");
+  const asked = numberField(envelope, "window") ?? DEFAULT_RESUME_WINDOW;
+  return {
+    secret,
+    epoch,
+    window: Math.max(MIN_RESUME_WINDOW, Math.min(asked, limits.maxResumeWindow)),
+    name: stringField(envelope, "name", MAX_NAME_LENGTH),
+    attributes: readAttributes(envelope),
+  };
+}
+
+/** Works out who a connection is from its greeting and a token. Never rejects. */
+export async function verify(
+  shared: Shared,
+  room: string,
+  greeting: Greeting,
+  token: string | undefined,
+): Promise<Verified | Refusal> {
+  // With no keys, a client's own word is all there is.
+  let admission: Admission = { name: greeting.name, claims: {}, grants: ALL_GRANTS };
+  if (shared.authenticate) {
+    const verdict = await shared.authenticate(token, room).catch((error: unknown) => {
+      shared.onError("A token could not be checked.", error);
+      return { refused: "unavailable", message: "The server could not check the token." } as const;
+    });
+    if ("refused" in verdict) {
+      const { refused, message } = verdict;
+      if (refused === "unavailable") return { code: "unavailable", message, retry: "yes" };
+      return { code: "denied", message, retry: refused === "expired" ? "token" : undefined };
+    }
+    admission = verdict;
+  }
+  const subject = admission.subject ?? admission.name;
+  const id = shared.hash(JSON.stringify([greeting.secret, room, subject]));
+  const name = admission.name ?? greeting.name;
+  return {
+    identity: {
+      id,
+      name,
+      subject: subject ?? id,
+      attributes: greeting.attributes,
+      claims: JSON.stringify(admission.claims),
+    },
+    grants: admission.grants,
+    expiresAt: admission.expiresAt,
+  };
+}

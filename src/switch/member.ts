@@ -1,0 +1,38 @@
+import type { Grants } from "../../protocol/grants.js";
+import type { CallParty, Identity, PeerEntry } from "../../protocol/messages.js";
+import type { Audience, Described } from "./descriptions.js";
+import type { Session } from "./session.js";
+
+/** Who someone is and what they may do. It is replaced, never changed, so a stale copy is told by comparing. */
+export interface Principal {
+  readonly identity: Identity;
+  readonly grants: Grants;
+}
+
+export function partyOf({ identity: { id, name, subject } }: Principal): CallParty {
+  return { id, name, subject };
+}
+
+export interface Hosted {
+  readonly described: Described;
+  readonly listed: boolean;
+  readonly pool: boolean;
+}
+
+/** A participant as the server knows it. It outlives each of its connections by its resume window. */
+export interface Member {
+  readonly id: string;
+  principal: Principal;
+  epoch: number;
+  /** `joining` until its first `ready`; nobody hears of it before. */
+  state: "joining" | PeerEntry["state"];
+  session: Session | undefined;
+  toolkits: ReadonlyMap<string, Hosted>;
+  /** The listed toolkits that clients may have been told of, who must hear of any change. */
+  announced: readonly Described[];
+  /** Its packed entry for each audience, until it changes. */
+  entries: WeakMap<Audience, Uint8Array> | undefined;
+  cancelTimeout: (() => void) | undefined;
+}
+
+export const NO_TOOLKITS: ReadonlyMap<string, Hosted> = new Map();

@@ -1,0 +1,66 @@
+import { EVENT, makeFrame } from "../../protocol/frames.js";
+import { type CallEvent, callIdOf } from "../../protocol/messages.js";
+import { Queue } from "../../protocol/queue.js";
+import { partyOf } from "./member.js";
+import type { Route } from "./route.js";
+import type { Session } from "./session.js";
+import type { Shared } from "./settings.js";
+
+const MAX_BACKLOG = 8192;
+
+interface Backlog {
+  readonly events: Queue<CallEvent>;
+  dropped: number;
+}
+
+/** Tells those who observe a room of its calls. One who falls behind misses events, and is told how many. */
+export class Observers {
+  readonly #shared: Shared;
+  readonly #backlogs = new Map<Session, Backlog>();
+
+  constructor(shared: Shared) {
+    this.#shared = shared;
+  }
+
+  get any(): boolean {
+    return this.#backlogs.size > 0;
+  }
+
+  set(session: Session, observes: boolean): void {
+    if (!observes) this.#backlogs.delete(session);
+    else if (!this.#backlogs.has(session)) this.#backlogs.set(session, { events: new Queue(), dropped: 0 });
+  }
+
+  report(type: CallEvent["type"], route: Route, outcome?: string): void {
+    if (!this.any) return;
+    const { clock, pack } = this.#shared;
+    const { caller, host } = route.pair;
+    const event: CallEvent = {
+      type,
+      callId: callIdOf(caller.member.id, route.number),
+      name: route.name,
+      caller: partyOf(caller.member.principal),
+      host: partyOf(host.member.principal),
+      onBehalfOf: route.onBehalfOf && partyOf(route.onBehalfOf),
+      time: clock.wall(),
+      duration: Math.max(0, clock.wall() - route.openedAt),
+      inputBytes: route.input.position ?? 0,
+      outputBytes: route.output.position ?? 0,
+      outcome,
+    };
+    for (const [{ link }, backlog] of this.#backlogs) {
+      const { events } = backlog;
+      if (events.length >= MAX_BACKLOG) {
+        backlog.dropped++;
+        continue;
+      }
+      events.push(backlog.dropped > 0 ? { ...event, dropped: backlog.dropped } : event);
+      backlog.dropped = 0;
+      if (events.length > 1) continue;
+      link.schedule((batch) => {
+        batch.add(makeFrame(EVENT, 0, 0, 0, pack(events.shift() as CallEvent)));
+        return events.length > 0;
+      });
+    }
+  }
+}

@@ -1,0 +1,159 @@
+import { readOpen } from "../../protocol/call-frames.js";
+import { ProtocolError } from "../../protocol/errors.js";
+import {
+  BEHALF,
+  CALLER,
+  DETACHED,
+  FROM_HOST,
+  type Frame,
+  HELD_ONLY,
+  LEFT,
+  makeFrame,
+  RESUMED,
+} from "../../protocol/frames.js";
+import type { CallerEntry } from "../../protocol/messages.js";
+import type { Outcome } from "../../protocol/outcome.js";
+import { Queue } from "../../protocol/queue.js";
+import { Channel, costOf, detach } from "./channel.js";
+import type { Principal } from "./member.js";
+import { authorize, checkBehalf, checkGrants, checkLimits } from "./policy.js";
+import type { Room } from "./room.js";
+import { Route } from "./route.js";
+import type { Session } from "./session.js";
+
+/** An `open` or a `resumed` that waits for the authorize hook, its own or an earlier one's. */
+interface Waiting {
+  readonly frame: Frame;
+  readonly route: Route | undefined;
+  verdict: Outcome | undefined | "pending";
+}
+
+/** The routes from one connection, as caller, to another, as host. */
+export class Pair {
+  readonly room: Room;
+  readonly caller: Session;
+  readonly host: Session;
+  readonly toHost: Channel;
+  readonly toCaller: Channel;
+  readonly routes = new Map<number, Route>();
+  /** Calls that the host has been told of and has not answered. */
+  serving = 0;
+  repeats = 0;
+  resumed = false;
+  /** The highest call number that was passed on. A new call above it surely never reached the host. */
+  #highest = 0;
+  #introduced: Principal | undefined;
+  /** The host's run-once mark needs opens in order, so one slow verdict holds back the later ones. */
+  #waiting: Queue<Waiting> | undefined;
+
+  constructor(caller: Session, host: Session) {
+    this.room = caller.room;
+    this.caller = caller;
+    this.host = host;
+    this.toHost = new Channel(caller, host);
+    this.toCaller = new Channel(host, caller);
+    caller.hosts = (caller.hosts ?? new Map()).set(host.slot, this);
+    host.callers = (host.callers ?? new Map()).set(caller.slot, this);
+  }
+
+  get admitting(): number {
+    return this.#waiting?.length ?? 0;
+  }
+
+  open(frame: Frame): void {
+    if (this.routes.has(frame.number)) throw new ProtocolError("A call was opened twice on one route.");
+    const open = readOpen(frame);
+    const route = new Route(this, frame, open);
+    let refusal = checkGrants(route) ?? checkLimits(route) ?? checkBehalf(route, frame, open);
+    if (refusal?.again && route.repeat) {
+      // The host has the identity already if it holds the call, and must not start it otherwise.
+      frame = { ...frame, flags: frame.flags | HELD_ONLY };
+      refusal = undefined;
+    }
+    const verdict = refusal ?? authorize(route);
+    if (verdict && !(verdict instanceof Promise)) {
+      route.refuse(verdict);
+      return;
+    }
+    this.routes.set(route.number, route);
+    this.caller.openCalls++;
+    if (!verdict && !this.#waiting) {
+      this.#deliver(frame, route);
+      return;
+    }
+    route.input.held = true;
+    const waiting = this.#wait(frame, route, verdict && "pending");
+    verdict?.then((outcome) => {
+      waiting.verdict = outcome;
+      this.#proceed();
+    });
+  }
+
+  resume(): void {
+    if (this.resumed) return;
+    this.resumed = true;
+    const frame = makeFrame(RESUMED, 0, 0, 0);
+    if (this.#waiting) this.#wait(frame, undefined, undefined);
+    else this.#deliver(frame, undefined);
+  }
+
+  /** Counts a call as being served, or no longer: while it is, the host may call on its behalf. */
+  serve({ onBehalfOf }: Route, change: 1 | -1): void {
+    this.serving += change;
+    if (!onBehalfOf) return;
+    this.host.servesFor ??= new Map();
+    const { id } = onBehalfOf.identity;
+    const calls = (this.host.servesFor.get(id)?.calls ?? 0) + change;
+    if (calls > 0) this.host.servesFor.set(id, { principal: onBehalfOf, calls });
+    else this.host.servesFor.delete(id);
+  }
+
+  /** One of the two connections has ended. Tells the other. */
+  dissolve(ended: Session, left: boolean): void {
+    const other = ended === this.host ? this.caller : this.host;
+    // After a goodbye nothing is sent again, so what fits in the link goes now.
+    if (left) other.link.flush();
+    for (const route of this.routes.values()) route.remove(left ? "ended" : "parted", left ? "lost" : undefined);
+    this.toHost.close();
+    this.toCaller.close();
+    this.#waiting = undefined;
+    this.caller.hosts?.delete(this.host.slot);
+    this.host.callers?.delete(this.caller.slot);
+    const side = ended === this.host ? FROM_HOST : 0;
+    other.link.write(makeFrame(DETACHED, side | (left ? LEFT : 0), this.#highest, ended.slot));
+  }
+
+  #wait(frame: Frame, route: Route | undefined, verdict: Waiting["verdict"]): Waiting {
+    const waiting = { frame: detach(frame), route, verdict };
+    this.#waiting ??= new Queue();
+    this.#waiting.push(waiting);
+    this.toHost.count(costOf(frame));
+    return waiting;
+  }
+
+  #proceed(): void {
+    for (let next = this.#waiting?.peek(); next; next = this.#waiting?.peek()) {
+      const { frame, route, verdict } = next;
+      if (verdict === "pending") return;
+      this.#waiting?.shift();
+      this.toHost.count(-costOf(frame));
+      if (route?.state === "removed") continue;
+      if (verdict) route?.refuse(verdict);
+      else this.#deliver(frame, route);
+    }
+    this.#waiting = undefined;
+  }
+
+  #deliver(frame: Frame, route: Route | undefined): void {
+    const { pack } = this.room.shared;
+    const { principal, epoch } = this.caller.member;
+    if (this.#introduced !== principal) {
+      this.#introduced = principal;
+      this.toHost.send(makeFrame(CALLER, 0, 0, 0, pack({ ...principal.identity, epoch } satisfies CallerEntry)));
+    }
+    if (route?.onBehalfOf) this.toHost.send(makeFrame(BEHALF, 0, route.number, 0, pack(route.onBehalfOf.identity)));
+    this.toHost.send(frame);
+    this.#highest = Math.max(this.#highest, frame.number);
+    route?.start();
+  }
+}

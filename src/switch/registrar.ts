@@ -1,0 +1,103 @@
+import { concat, view } from "../../protocol/bytes.js";
+import { ProtocolError, ToolError } from "../../protocol/errors.js";
+import { type Frame, MAX_FRAGMENT_BYTES, MORE } from "../../protocol/frames.js";
+import { mayHost, PERSON_TOOLKIT } from "../../protocol/grants.js";
+import { formatBytes } from "../../protocol/limits.js";
+import { readRegistration } from "./descriptions.js";
+import { type Hosted, NO_TOOLKITS } from "./member.js";
+import type { Session } from "./session.js";
+
+/** The toolkits that one connection registers. Until its `ready` they are held back, to appear together. */
+export class Registrar {
+  readonly #session: Session;
+  #early = NO_TOOLKITS;
+  #parts: Uint8Array[] = [];
+  #size = 0;
+  #held = 0;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** Takes a `register` frame. Says whether it was the last of its registration; throws a `ToolError` to refuse it. */
+  register(frame: Frame): boolean {
+    const { room, member } = this.#session;
+    const { shared } = room;
+    const { maxDescriptionBytes, maxToolkits, maxServerBytes } = shared.limits;
+    const size = frame.end - frame.start;
+    const more = (frame.flags & MORE) !== 0;
+    if (more && size < MAX_FRAGMENT_BYTES) throw new ProtocolError("Only a registration's last frame may be short.");
+    this.#size += size;
+    const fits = this.#size <= maxDescriptionBytes && (!more || shared.bytes + size <= maxServerBytes);
+    if (fits && this.#held === this.#size - size) {
+      this.#parts.push(new Uint8Array(view(frame.bytes, frame.start, frame.end)));
+      this.#held += size;
+      shared.bytes += size;
+    }
+    if (more) return false;
+
+    const [parts, whole, held] = [this.#parts, this.#size, this.#held];
+    this.#dropParts();
+    if (whole > maxDescriptionBytes) {
+      const limit = `maxDescriptionBytes (${formatBytes(maxDescriptionBytes)})`;
+      throw new ToolError(
+        "too_large",
+        `The toolkit's description is ${formatBytes(whole)}, over the server's ${limit}.`,
+      );
+    }
+    if (held < whole)
+      throw new ToolError("overloaded", `The server is at maxServerBytes (${formatBytes(maxServerBytes)}).`);
+    const registration = readRegistration(concat(parts));
+    const { name, listed, pool } = registration;
+    if (!mayHost(member.principal.grants, name)) {
+      throw new ToolError(
+        "denied",
+        `Hosting ${name} needs ${name === PERSON_TOOLKIT ? "the approve grant" : "a token whose host grant covers it"}.`,
+      );
+    }
+    if (this.#toolkits.size >= maxToolkits && !this.#toolkits.has(name)) {
+      throw new ToolError("overloaded", `Toolkit ${name} is one more than the server's maxToolkits (${maxToolkits}).`);
+    }
+    this.#set(name, { described: room.descriptions.hold(registration), listed, pool });
+    return true;
+  }
+
+  unregister(name: string): void {
+    if (this.#toolkits.has(name)) this.#set(name, undefined);
+  }
+
+  /** Hands over what was registered before `ready`. */
+  takeEarly(): ReadonlyMap<string, Hosted> {
+    const early = this.#early;
+    this.#early = NO_TOOLKITS;
+    return early;
+  }
+
+  close(): void {
+    this.#dropParts();
+    for (const { described } of this.takeEarly().values()) this.#session.room.descriptions.release(described);
+  }
+
+  get #toolkits(): ReadonlyMap<string, Hosted> {
+    return this.#session.state === "ready" ? this.#session.member.toolkits : this.#early;
+  }
+
+  #set(name: string, hosted: Hosted | undefined): void {
+    const { room, member, state } = this.#session;
+    const toolkits = new Map(this.#toolkits);
+    const before = toolkits.get(name);
+    if (hosted) toolkits.set(name, hosted);
+    else toolkits.delete(name);
+    if (state === "ready") room.host(member, toolkits);
+    else {
+      if (before) room.descriptions.release(before.described);
+      this.#early = toolkits;
+    }
+  }
+
+  #dropParts(): void {
+    this.#session.room.shared.bytes -= this.#held;
+    this.#parts = [];
+    this.#size = this.#held = 0;
+  }
+}

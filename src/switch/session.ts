@@ -1,0 +1,181 @@
+import { envelopeOf, stringField } from "../../protocol/envelope.js";
+import { isToolError, ProtocolError } from "../../protocol/errors.js";
+import {
+  ATTRIBUTES,
+  DESCRIBE,
+  DETACHED,
+  FROM_HOST,
+  type Frame,
+  GOODBYE,
+  makeFrame,
+  OPEN,
+  READY,
+  REGISTER,
+  REPLY,
+  RESUMED,
+  SUBSCRIBE,
+  SYNC,
+  TOKEN,
+  UNREGISTER,
+  WATCH,
+} from "../../protocol/frames.js";
+import type { Link } from "../../protocol/link.js";
+import { MAX_NAME_LENGTH } from "../../protocol/messages.js";
+import type { Outcome } from "../../protocol/outcome.js";
+import { patience } from "../../protocol/timing.js";
+import type { Connection } from "./connection.js";
+import { type Greeting, readAttributes, type Verified } from "./credentials.js";
+import type { Audience } from "./descriptions.js";
+import { Feed } from "./feed.js";
+import { Lease } from "./lease.js";
+import { type Member, NO_TOOLKITS, type Principal } from "./member.js";
+import { Pair } from "./pair.js";
+import { Registrar } from "./registrar.js";
+import type { Room } from "./room.js";
+
+/** A welcomed connection: one epoch of one participant. What only some connections need is made at first use. */
+export class Session {
+  readonly connection: Connection;
+  readonly link: Link;
+  readonly room: Room;
+  readonly member: Member;
+  readonly audience: Audience;
+  readonly feed = new Feed(this);
+  state: "welcomed" | "ready" | "closed" = "welcomed";
+  slot = 0;
+  /** Its pairs as caller and as host, by the other's slot. */
+  hosts: Map<number, Pair> | undefined;
+  callers: Map<number, Pair> | undefined;
+  /** Those on whose behalf it is serving someone else's calls. */
+  servesFor: Map<string, { principal: Principal; calls: number }> | undefined;
+  openCalls = 0;
+  /** Bytes that wait to be sent to it. */
+  queuedBytes = 0;
+  /** The name that last passed its grants. */
+  lastAllowed: string | undefined;
+  #registrar: Registrar | undefined;
+  readonly #lease: Lease | undefined;
+  readonly #window: number;
+
+  constructor(connection: Connection, room: Room, greeting: Greeting, verified: Verified) {
+    this.connection = connection;
+    this.link = connection.link;
+    this.room = room;
+    this.member = room.enter(verified, greeting.epoch);
+    this.member.session = this;
+    this.audience = room.catalog.add(this, verified.grants);
+    this.#window = greeting.window;
+    if (room.shared.authenticate) this.#lease = new Lease(this, greeting, verified.expiresAt);
+  }
+
+  /** Throws a `ProtocolError` if the client broke the rules. */
+  receive(frame: Frame): void {
+    if (frame.type >= OPEN) this.#route(frame);
+    else if (frame.type === GOODBYE) this.connection.close("left");
+    else {
+      try {
+        this.#serve(frame);
+      } catch (error) {
+        if (!isToolError(error)) throw error;
+        this.reply(frame.number, { code: error.code, message: error.message });
+      }
+    }
+  }
+
+  reply(request: number, error?: Outcome, fields?: object): void {
+    if (request === 0) return;
+    this.link.write(
+      makeFrame(REPLY, 0, request, 0, error || fields ? this.room.shared.pack({ error, ...fields }) : undefined),
+    );
+  }
+
+  close(left: boolean): void {
+    const { room } = this;
+    this.state = "closed";
+    room.sessions.delete(this.slot);
+    for (const pair of this.hosts?.values() ?? []) pair.dissolve(this, left);
+    for (const pair of this.callers?.values() ?? []) pair.dissolve(this, left);
+    this.#lease?.close();
+    this.#registrar?.close();
+    room.observers.set(this, false);
+    room.catalog.remove(this);
+    room.part(this.member, left ? 0 : patience(this.#window));
+  }
+
+  #route(frame: Frame): void {
+    const { type, slot } = frame;
+    if (type !== OPEN && type !== RESUMED) {
+      // Only a route's two ends can find it, and frames for one that has just ended are normal.
+      (frame.flags & FROM_HOST ? this.callers : this.hosts)?.get(slot)?.routes.get(frame.number)?.receive(frame);
+      return;
+    }
+    if (this.state !== "ready") throw new ProtocolError("A call came before ready.");
+    let pair = this.hosts?.get(slot);
+    if (!pair) {
+      const host = this.room.sessions.get(slot);
+      if (!host) {
+        this.link.write(makeFrame(DETACHED, FROM_HOST, 0, slot));
+        return;
+      }
+      pair = new Pair(this, host);
+    }
+    if (type === OPEN) pair.open(frame);
+    else pair.resume();
+  }
+
+  #serve(frame: Frame): void {
+    const { room, member, feed } = this;
+    const { type, number } = frame;
+    switch (type) {
+      case REGISTER:
+        this.#registrar ??= new Registrar(this);
+        if (this.#registrar.register(frame)) this.reply(number);
+        break;
+      case UNREGISTER:
+        this.#registrar?.unregister(stringField(envelopeOf(frame), "name") ?? "");
+        this.reply(number);
+        break;
+      case READY:
+        if (this.state === "ready") throw new ProtocolError("ready came twice.");
+        this.slot = room.arrive(member, this, this.#registrar?.takeEarly() ?? NO_TOOLKITS);
+        this.state = "ready";
+        room.catalog.sendHosts(this);
+        feed.sync(number);
+        break;
+      case SYNC:
+        room.catalog.catchUp(this);
+        feed.sync(number);
+        break;
+      case DESCRIBE:
+        feed.describe(number, stringField(envelopeOf(frame), "hash", MAX_NAME_LENGTH) ?? "");
+        break;
+      case WATCH: {
+        const envelope = envelopeOf(frame);
+        feed.watch(stringField(envelope, "key", MAX_NAME_LENGTH + 5) ?? "", envelope.on !== false);
+        break;
+      }
+      case SUBSCRIBE:
+        this.#subscribe(frame);
+        break;
+      case ATTRIBUTES: {
+        const { identity, grants } = member.principal;
+        room.identify(member, { grants, identity: { ...identity, attributes: readAttributes(envelopeOf(frame)) } });
+        this.reply(number);
+        break;
+      }
+      case TOKEN:
+        if (this.#lease) void this.#lease.renew(number, stringField(envelopeOf(frame), "token"));
+        else this.reply(number);
+    }
+  }
+
+  #subscribe(frame: Frame): void {
+    const { room } = this;
+    const { topic, on } = envelopeOf(frame);
+    if (topic === "participants") room.catalog.subscribe(this, room.members.values());
+    else if (topic !== "calls") return this.reply(frame.number, { code: "not_found", message: "No such topic." });
+    else if (this.member.principal.grants.observe) room.observers.set(this, on !== false);
+    else return this.reply(frame.number, { code: "denied", message: "Observing needs the observe grant." });
+    this.reply(frame.number);
+  }
+}

@@ -1,0 +1,119 @@
+import { CONTENT_TYPES, isRecord } from "../../protocol/content.js";
+import { messageOf } from "../../protocol/errors.js";
+import { checkNumber } from "../../protocol/limits.js";
+import { TOOL_NAME, TOOLKIT_NAME } from "../../protocol/names.js";
+import { isSpec, type Spec } from "../../protocol/spec.js";
+import { resolveSchema } from "../schema/resolve.js";
+import type { JsonSchema, Validator } from "../schema/validator.js";
+import type { Context, Middleware } from "./context.js";
+import { pickTraits, type ToolDescription, type ToolkitDescription, toolkitTraits } from "./description.js";
+import { Gate, type Validation } from "./gate.js";
+import type { Schema, ToolContract } from "./tool.js";
+import type { ToolkitDefinition } from "./toolkit.js";
+
+/** A tool with its schemas resolved, ready to be described and run. */
+export interface CompiledTool {
+  readonly definition: ToolContract & { run?(input: unknown, ctx: Context): unknown };
+  readonly description: ToolDescription;
+  readonly input: Gate;
+  readonly output: Gate;
+  readonly params: Gate | undefined;
+}
+
+export interface CompiledToolkit {
+  readonly description: ToolkitDescription;
+  /** By `toolkit.tool`. */
+  readonly tools: ReadonlyMap<string, CompiledTool>;
+  readonly middleware: readonly Middleware[];
+  /** Loads what the schemas need, and rejects if one is broken. No tool may run before. */
+  prepare(validator: Validator): Promise<void>;
+}
+
+const ANY_OBJECT: Spec = { types: ["json"], stream: false };
+const ANY_CONTENT: Spec = { types: CONTENT_TYPES, stream: false };
+
+/** Without `within`, the tool stands alone, and its `$ref`s may point at defs that a toolkit will bring. */
+export function compileTool(
+  definition: ToolContract,
+  within?: { name: string; defs?: Record<string, JsonSchema>; validation: Validation },
+): CompiledTool {
+  if (!isRecord(definition)) throw new TypeError("it is no tool. Make one with tool({ … }).");
+  checkNumber("timeout", definition.timeout);
+  checkNumber("idleTimeout", definition.idleTimeout);
+  const defs = { ...within?.defs, ...(definition.defs as object) };
+  const gateOf = (field: "input" | "output" | "params", otherwise: Spec): Gate => {
+    const given = definition[field];
+    const spec = given === undefined ? otherwise : isSpec(given) ? given : { ...ANY_OBJECT, schema: given };
+    try {
+      if (spec.types.length === 0 || !spec.types.every((type) => CONTENT_TYPES.includes(type))) {
+        throw new Error(`Content types are ${CONTENT_TYPES.join(", ")}.`);
+      }
+      const side = field === "output" ? field : "input";
+      const schema =
+        spec.schema === undefined ? undefined : resolveSchema(spec.schema as Schema, side, defs, { partial: !within });
+      return new Gate(spec, schema, within?.validation ?? "full");
+    } catch (error) {
+      throw new TypeError(`${field}: ${messageOf(error)}`);
+    }
+  };
+  const output = gateOf("output", ANY_CONTENT);
+  const params = definition.params === undefined ? undefined : gateOf("params", ANY_OBJECT);
+  const input = definition.input === undefined ? anyObject(within?.validation) : gateOf("input", ANY_OBJECT);
+  const description = {
+    name: within?.name ?? "",
+    ...pickTraits(definition),
+    input: input.spec,
+    output: output.spec,
+    ...(params && { params: params.spec.schema }),
+  };
+  return { definition, description, input, output, params };
+}
+
+/** The default input, checked without a validation engine so that a page need not load one for it. */
+function anyObject(validation: Validation = "full"): Gate {
+  const parse = (value: unknown) =>
+    isRecord(value) ? { value } : { issues: [{ path: [], message: "must be an object" }] };
+  return new Gate(ANY_OBJECT, { json: { type: "object" }, parse }, validation);
+}
+
+/** Throws a `TypeError` that names the tool which is wrong. */
+export function compileToolkit(definition: ToolkitDefinition<Record<string, ToolContract>>): CompiledToolkit {
+  const { name, defs, validation = "full", middleware = [] } = definition;
+  if (typeof name !== "string" || !TOOLKIT_NAME.test(name)) {
+    throw new TypeError(`A toolkit's name is 1 to 64 letters, digits, _ or -, not ${JSON.stringify(name)}.`);
+  }
+  if (!["full", "contentTypes", "none"].includes(validation))
+    throw new TypeError('validation is "full", "contentTypes" or "none".');
+  if (!isRecord(definition.tools)) throw new TypeError(`Toolkit ${name} needs tools: an object of tools by name.`);
+  const broken = (tool: string, error: unknown): TypeError => new TypeError(`Tool ${tool}: ${messageOf(error)}`);
+  const tools = new Map<string, CompiledTool>();
+  for (const [toolName, tool] of Object.entries(definition.tools)) {
+    try {
+      if (!TOOL_NAME.test(toolName)) throw new Error("a tool's name is 1 to 128 letters, digits, dots, _ or -.");
+      tools.set(`${name}.${toolName}`, compileTool(tool, { name: toolName, defs, validation }));
+    } catch (error) {
+      throw broken(`${name}.${toolName}`, error);
+    }
+  }
+  let prepared: Promise<void> | undefined;
+  const prepareAll = async (validator: Validator): Promise<void> => {
+    for (const [fullName, { input, output, params }] of tools) {
+      for (const gate of [input, output, params]) {
+        await gate?.prepare(validator).catch((error: unknown) => {
+          // The engine may have failed to load, and that can pass.
+          prepared = undefined;
+          throw broken(fullName, error);
+        });
+      }
+    }
+  };
+  return {
+    description: { name, ...toolkitTraits(definition), tools: [...tools.values()].map((tool) => tool.description) },
+    tools,
+    middleware,
+    prepare(validator) {
+      prepared ??= prepareAll(validator);
+      return prepared;
+    },
+  };
+}

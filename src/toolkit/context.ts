@@ -1,0 +1,106 @@
+import type { JsonObject } from "../../protocol/content.js";
+import { callIdOf } from "../../protocol/messages.js";
+import type { Participant } from "../../protocol/participant.js";
+import type { CallOptions, Progress } from "../call/options.js";
+import type { Around } from "../middleware.js";
+import type { Room } from "../room/room.js";
+import type { ToolDescription } from "./description.js";
+import type { IncomingCall } from "./incoming-call.js";
+
+/** What a tool knows of the call that it is serving. */
+export interface Context<Params = JsonObject> {
+  /** Validated against the tool's `params`. `{}` if the caller gave none. */
+  readonly params: Params;
+  readonly meta: JsonObject;
+  /** Aborts when the caller cancels, times out, stops reading or is lost. */
+  readonly signal: AbortSignal;
+  /** Vouched for by the server. */
+  readonly caller: Participant;
+  readonly onBehalfOf: Participant | undefined;
+  readonly callId: string;
+  /** Absent in a local call. */
+  readonly room: Room | undefined;
+  /** Tells the caller how far the tool is, and restarts its idle time. */
+  readonly progress: (progress: Progress) => void;
+  /** Calls another tool on behalf of whoever this call is for, and cancels it with this one. */
+  readonly call: (name: string, input?: unknown, options?: CallOptions) => Promise<unknown>;
+  readonly stream: (name: string, input?: unknown, options?: CallOptions) => AsyncGenerator<unknown, void>;
+}
+
+/** A call that is about to run, as middleware sees it. */
+export interface ToolCall {
+  /** `toolkit.tool`. */
+  readonly name: string;
+  readonly tool: ToolDescription;
+  /** Validated: a value, or an async iterable whose items are validated as they are read. */
+  readonly input: unknown;
+  readonly ctx: Context;
+}
+
+/**
+ * Runs around each tool of a toolkit. What it returns is validated as the output.
+ *
+ * @example
+ * const staffOnly: Middleware = ({ ctx }, next) => {
+ *   if (!ctx.caller.claims.staff) throw new ToolError("denied", "Staff only.");
+ *   return next();
+ * };
+ */
+export type Middleware = Around<ToolCall, Pick<ToolCall, "input">>;
+
+/** Everything is a getter: most tools use none of it, and an `AbortSignal` alone costs as much as a small call. */
+export class CallContext implements Context {
+  readonly #call: IncomingCall;
+
+  constructor(call: IncomingCall) {
+    this.#call = call;
+  }
+
+  get params(): JsonObject {
+    this.#call.params ??= {};
+    return this.#call.params;
+  }
+
+  get meta(): JsonObject {
+    this.#call.meta ??= {};
+    return this.#call.meta;
+  }
+
+  get signal(): AbortSignal {
+    return this.#call.signal;
+  }
+
+  get caller(): Participant {
+    return this.#call.guest.participant;
+  }
+
+  get onBehalfOf(): Participant | undefined {
+    return this.#call.onBehalfOf;
+  }
+
+  get callId(): string {
+    return callIdOf(this.caller.id, this.#call.number);
+  }
+
+  get room(): Room | undefined {
+    return this.#call.host.venue.room;
+  }
+
+  get progress(): Context["progress"] {
+    return (progress) => this.#call.progress(progress);
+  }
+
+  get call(): Context["call"] {
+    return (name, input, options) =>
+      this.#call.host.venue.invoker.call(name, input, this.#nested(options), this.signal);
+  }
+
+  get stream(): Context["stream"] {
+    return (name, input, options) =>
+      this.#call.host.venue.invoker.stream(name, input, this.#nested(options), this.signal);
+  }
+
+  #nested(options: CallOptions | undefined): CallOptions {
+    return { onBehalfOf: this.onBehalfOf ?? this.caller, ...options };
+  }
+}

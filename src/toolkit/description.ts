@@ -1,0 +1,105 @@
+import { CONTENT_TYPES, type ContentType, isRecord } from "../../protocol/content.js";
+import { parseJson } from "../../protocol/json-value.js";
+import type { Description } from "../../protocol/messages.js";
+import { isSpec, type Spec } from "../../protocol/spec.js";
+import { type JsonSchema, MAX_SCHEMA_DEPTH } from "../schema/validator.js";
+
+/** What a tool says about itself, beside its specs. */
+export interface ToolTraits {
+  title?: string;
+  /** What it does and when to use it, for a person or a model. */
+  description?: string;
+  /** A deadline in milliseconds, unless the caller sets its own. */
+  timeout?: number;
+  /** The longest silence in milliseconds, unless the caller sets its own. */
+  idleTimeout?: number;
+  /** It changes nothing. */
+  readOnly?: boolean;
+  /** Running it twice does no more than running it once. */
+  idempotent?: boolean;
+  /** It may destroy something. */
+  destructive?: boolean;
+}
+
+/** A tool as callers see it. Its schemas are plain JSON Schema and stand alone. */
+export interface ToolDescription extends Readonly<ToolTraits> {
+  readonly name: string;
+  readonly input: Spec<ContentType, JsonSchema>;
+  readonly output: Spec<ContentType, JsonSchema>;
+  readonly params?: JsonSchema;
+}
+
+export interface ToolkitTraits {
+  title?: string;
+  description?: string;
+  /** Advice for a model on using these tools. */
+  rules?: string | readonly string[];
+}
+
+/** A toolkit as callers see it. */
+export interface ToolkitDescription {
+  readonly name: string;
+  readonly title?: string;
+  readonly description?: string;
+  readonly rules?: readonly string[];
+  readonly tools: readonly ToolDescription[];
+}
+
+export const TOOL_TRAITS = {
+  title: "string",
+  description: "string",
+  timeout: "number",
+  idleTimeout: "number",
+  readOnly: "boolean",
+  idempotent: "boolean",
+  destructive: "boolean",
+};
+
+/** The fields of `source` that `kinds` names and that are of that kind. */
+export function pickTraits(source: object, kinds: Record<string, string> = TOOL_TRAITS): ToolTraits {
+  return Object.fromEntries(Object.entries(source).filter(([name, value]) => typeof value === kinds[name]));
+}
+
+export function toolkitTraits(source: object): Omit<ToolkitDescription, "name" | "tools"> {
+  const rules = [(source as ToolkitTraits).rules].flat().filter((rule) => typeof rule === "string");
+  return { ...pickTraits(source, { title: "string", description: "string" }), ...(rules.length > 0 && { rules }) };
+}
+
+export function writeDescription({ name: _, tools, ...about }: ToolkitDescription): Required<Description> {
+  // JSON has no Infinity, and would write null.
+  const text = ({ name: _, idleTimeout, ...tool }: ToolDescription): string =>
+    JSON.stringify({ ...tool, idleTimeout: idleTimeout === Infinity ? "none" : idleTimeout });
+  return { about: JSON.stringify(about), tools: tools.map((tool) => [tool.name, text(tool)]) };
+}
+
+/** Reads what another participant wrote. A tool that makes no sense is left out. */
+export function readDescription(name: string, { about = "", tools = [] }: Description): ToolkitDescription {
+  const parse = (text: string): Record<string, unknown> => {
+    try {
+      const value = parseJson(text, MAX_SCHEMA_DEPTH + 2);
+      return isRecord(value) ? value : {};
+    } catch {
+      return {};
+    }
+  };
+  const isSchema = (schema: unknown): schema is JsonSchema => typeof schema === "boolean" || isRecord(schema);
+  const specOf = ({ types, stream, schema }: Spec): ToolDescription["input"] => ({
+    types: types.filter((type) => CONTENT_TYPES.includes(type)),
+    stream,
+    ...(isSchema(schema) && { schema }),
+  });
+  const described: ToolDescription[] = [];
+  for (const [name, text] of tools) {
+    const { input, output, params, ...traits } = parse(text);
+    if (traits.idleTimeout === "none") traits.idleTimeout = Infinity;
+    if (!isSpec(input) || !isSpec(output)) continue;
+    described.push({
+      name,
+      ...pickTraits(traits),
+      input: specOf(input),
+      output: specOf(output),
+      ...(isSchema(params) && { params }),
+    });
+  }
+  return { name, ...toolkitTraits(parse(about)), tools: described };
+}

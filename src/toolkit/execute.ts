@@ -1,0 +1,137 @@
+// The way of one call at its host: validate, middleware, run, validate.
+import { type FileContent, json } from "../../protocol/content.js";
+import { ContentFault } from "../../protocol/json-value.js";
+import { type Content, type Encoded, encodeContent } from "../../protocol/records.js";
+import { contentError, isSource, readAll } from "../call/streaming-end.js";
+import { runAround } from "../middleware.js";
+import type { CompiledTool } from "./compile.js";
+import { CallContext, type Middleware, type ToolCall } from "./context.js";
+import type { Gate } from "./gate.js";
+import type { IncomingCall } from "./incoming-call.js";
+import { redact } from "./redact.js";
+
+/** Runs a call to its end. It awaits only what is asynchronous, so a plain tool answers in the tick that asked. */
+export async function execute(
+  call: IncomingCall,
+  tool: CompiledTool,
+  middleware: readonly Middleware[],
+  ended: () => void,
+): Promise<void> {
+  try {
+    let input: unknown;
+    try {
+      if (tool.params) call.params = (await passParams(tool.params, call.params)) as IncomingCall["params"];
+      if (tool.input.spec.stream)
+        input = readAll(
+          () => call,
+          (content) => passItem(call, tool.input, content),
+        );
+      else {
+        let content = call.read();
+        for (; content === undefined; content = call.read()) await call.readable();
+        input = passSingle(tool.input, content);
+        if (input instanceof Promise) input = await input;
+      }
+    } catch (fault) {
+      call.reject(fault);
+    }
+    if (call.over) return;
+
+    const ctx = new CallContext(call);
+    const run = ({ input }: Pick<ToolCall, "input">): unknown => {
+      if (call.over) ctx.signal.throwIfAborted();
+      else call.state = "running";
+      return tool.definition.run?.(input, ctx);
+    };
+    let result =
+      middleware.length === 0
+        ? run({ input })
+        : runAround(middleware, { name: call.name, tool: tool.description, input, ctx }, run);
+    if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") result = await result;
+
+    const { stream } = tool.output.spec;
+    if (stream !== isSource(result)) {
+      failOutput(
+        call,
+        new ContentFault(
+          stream ? "must be an async iterable or a ReadableStream" : "is a stream. Declare output: stream(…)",
+        ),
+      );
+    } else if (stream && isSource(result))
+      await call.answerAll(result, (value) => encodeOutput(call, tool.output, value));
+    else if (!call.over) {
+      const content = encodeOutput(call, tool.output, result);
+      call.answer(content instanceof Promise ? await content : content);
+    }
+  } catch (thrown) {
+    await call.threw(thrown);
+  } finally {
+    ended();
+  }
+}
+
+async function passParams(gate: Gate, params: unknown = {}): Promise<unknown> {
+  try {
+    return await gate.pass({ type: "json", value: params });
+  } catch (fault) {
+    if (fault instanceof ContentFault) fault.message = fault.message.replace("is invalid", "has invalid params");
+    throw fault;
+  }
+}
+
+function passSingle(gate: Gate, content: Content | null): unknown {
+  if (!content) throw new ContentFault("is missing");
+  const { types } = gate.spec;
+  if (content.type === "empty" && types.includes("json") && !types.includes("empty"))
+    return gate.pass({ type: "json", value: {} });
+  const { value } = content as { value: FileContent };
+  if (content.type === "file" && value.size !== value.data.length) throw new ContentFault("is only a part of a file");
+  return gate.pass(content);
+}
+
+/** A bad item ends the call, whatever the tool does with the error. */
+function passItem(call: IncomingCall, gate: Gate, content: Content): unknown {
+  return guard(
+    () => gate.pass(content),
+    (fault) => {
+      call.reject(fault);
+      throw call.signal.reason;
+    },
+  );
+}
+
+function encodeOutput(call: IncomingCall, gate: Gate, value: unknown): Encoded | Promise<Encoded> {
+  const { limits } = call.host.surroundings;
+  const pass = (content: Encoded): Encoded | Promise<Encoded> => {
+    // The schema judges what the caller will get, and a Standard Schema's changes to it are what is sent.
+    const seen =
+      content.exact || !gate.checksValues ? content : { type: content.type, value: JSON.parse(content.data as string) };
+    const again = (passed: unknown) =>
+      passed === seen.value ? content : encodeContent(content.type === "json" ? json(passed) : passed, limits);
+    const passed = gate.pass(seen);
+    return passed instanceof Promise ? passed.then(again) : again(passed);
+  };
+  return guard(
+    () => {
+      const content = encodeContent(value, limits);
+      return content instanceof Promise ? content.then(pass) : pass(content);
+    },
+    (fault) => failOutput(call, fault),
+  );
+}
+
+/** Hands what `action` throws, at once or later, to `fail`. */
+function guard<T>(action: () => T | Promise<T>, fail: (fault: unknown) => never): T | Promise<T> {
+  try {
+    const result = action();
+    return result instanceof Promise ? result.catch(fail) : result;
+  } catch (fault) {
+    return fail(fault);
+  }
+}
+
+function failOutput(call: IncomingCall, fault: unknown): never {
+  const error = contentError(fault, "output", call.name, "yes");
+  if (!call.over) call.host.surroundings.logger.warn(redact(error.message));
+  throw error;
+}

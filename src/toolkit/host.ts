@@ -1,0 +1,245 @@
+import { type Account, openAccount } from "../../protocol/budget.js";
+import { type Open, readOpen } from "../../protocol/call-frames.js";
+import { envelopeOf, readEnvelope, stringField } from "../../protocol/envelope.js";
+import { messageOf, ToolError } from "../../protocol/errors.js";
+import {
+  BEHALF,
+  CALLER,
+  CANCEL,
+  DETACHED,
+  DONE,
+  type Frame,
+  HELD_ONLY,
+  LEFT,
+  NESTED,
+  OPEN,
+  REPEAT,
+  RESUMED,
+  STREAMS_INPUT,
+  TAKES_STREAM,
+} from "../../protocol/frames.js";
+import { parseSmallObject } from "../../protocol/json-value.js";
+import { formatBytes } from "../../protocol/limits.js";
+import type { Link } from "../../protocol/link.js";
+import { admit, type Mark, Marks } from "../../protocol/marks.js";
+import type { CallerEntry, Identity } from "../../protocol/messages.js";
+import { refusalFrame } from "../../protocol/outcome.js";
+import { type Participant, participantOf } from "../../protocol/participant.js";
+import { Alarm } from "../alarm.js";
+import type { Invoker } from "../call/invoke.js";
+import type { Room } from "../room/room.js";
+import type { Surroundings } from "../surroundings.js";
+import { IncomingCall } from "./incoming-call.js";
+import type { Service } from "./service.js";
+
+/** What a host needs of the place where it serves. */
+export interface Venue {
+  readonly room: Room | undefined;
+  /** Makes a tool's nested calls. */
+  readonly invoker: Invoker;
+  /** The service that has `toolkit.tool`. */
+  serviceOf(name: string): Service | undefined;
+  /** A tool threw something other than a `ToolError` of its own. */
+  threw(message: string, thrown: unknown): void;
+}
+
+/** A caller, as one of its hosts knows it. */
+export interface Guest {
+  participant: Participant;
+  /** 0 while there is no route from it. */
+  slot: number;
+  readonly mark: Mark;
+  readonly calls: Map<number, IncomingCall>;
+  readonly account: Account;
+  /** The server's word on whose behalf the next `open` is made. */
+  behalf: Participant | undefined;
+}
+
+/** All the calls that one participant serves: it runs each at most once, and holds it while its caller is away. */
+export class Host {
+  readonly surroundings: Surroundings;
+  readonly venue: Venue;
+  readonly #guests = new Map<string, Guest>();
+  readonly #bySlot = new Map<number, Guest>();
+  readonly #marks: Marks;
+  readonly #alarm: Alarm;
+  #held = 0;
+
+  constructor(surroundings: Surroundings, venue: Venue) {
+    this.surroundings = surroundings;
+    this.venue = venue;
+    this.#marks = new Marks(surroundings.limits.maxRememberedCallers);
+    this.#alarm = new Alarm(surroundings.clock, (now) => this.#expire(now));
+  }
+
+  *calls(): Generator<IncomingCall> {
+    for (const guest of this.#guests.values()) yield* guest.calls.values();
+  }
+
+  /** Takes a frame that a caller sent, or the server's word about one. */
+  receive(frame: Frame, link: Link): void {
+    const { type } = frame;
+    if (type === CALLER) {
+      const entry = envelopeOf(frame) as unknown as CallerEntry;
+      this.introduce(participantOf(entry), entry.epoch, frame.slot);
+      return;
+    }
+    const guest = this.#bySlot.get(frame.slot);
+    if (!guest) return;
+    const call = guest.calls.get(frame.number);
+    if (type === OPEN) this.#open(guest, call, frame, link);
+    else if (type === DONE || type === CANCEL) call && this.#forget(call, "cancelled", "was cancelled by its caller.");
+    else if (type === BEHALF) guest.behalf = participantOf(envelopeOf(frame) as unknown as Identity);
+    else if (type === RESUMED || type === DETACHED) {
+      if (type === DETACHED) this.#part(guest);
+      if (type === DETACHED && !(frame.flags & LEFT)) return;
+      for (const each of guest.calls.values())
+        if (!each.link) this.#forget(each, "cancelled", "was given up by its caller.");
+    } else {
+      try {
+        if (call?.link) call.receive(frame);
+      } catch (fault) {
+        this.#broke(call as IncomingCall, fault);
+      }
+    }
+  }
+
+  /** The connection in `slot` is that participant at that epoch. One from an older epoch is not listened to. */
+  introduce(participant: Participant, epoch: number, slot: number): void {
+    const { id } = participant;
+    const guest = this.#guests.get(id) ?? {
+      participant,
+      slot: 0,
+      mark: this.#marks.recall(id),
+      calls: new Map(),
+      account: openAccount(),
+      behalf: undefined,
+    };
+    this.#guests.set(id, guest);
+    if (epoch >= guest.mark.epoch) {
+      if (guest.slot !== slot) this.#dropRoutes(guest);
+      guest.mark.epoch = epoch;
+      guest.participant = participant;
+      guest.slot = slot;
+      this.#bySlot.set(slot, guest);
+    }
+    this.#retire(guest);
+  }
+
+  disconnected(): void {
+    for (const guest of this.#bySlot.values()) this.#part(guest);
+  }
+
+  /** Aborts and forgets every call. The marks stay. */
+  endAll(why: string): void {
+    this.disconnected();
+    for (const call of this.calls()) this.#forget(call, "cancelled", why);
+    this.#alarm.stop();
+  }
+
+  #open(guest: Guest, held: IncomingCall | undefined, frame: Frame, link: Link): void {
+    const { maxHeldCalls, maxBufferedBytes } = this.surroundings.limits;
+    const open = readOpen(frame);
+    const { name } = open;
+    const repeat = (frame.flags & REPEAT) !== 0;
+    const { behalf } = guest;
+    guest.behalf = undefined;
+    if (!held) {
+      const refuse = (code: string, message: string, started?: "maybe"): void =>
+        link.write(refusalFrame(frame.number, frame.slot, this.surroundings.pack({ code, message, started })));
+      if (!admit(guest.mark, frame.number, repeat))
+        return refuse("lost", `${name} was lost: its host no longer holds it.`, "maybe");
+      if (this.#held >= maxHeldCalls)
+        return refuse("overloaded", `The host of ${name} is at maxHeldCalls (${maxHeldCalls}).`);
+      if (guest.account.kept > maxBufferedBytes) {
+        return refuse(
+          "overloaded",
+          `The host of ${name} keeps more than maxBufferedBytes (${formatBytes(maxBufferedBytes)}) for you.`,
+        );
+      }
+    }
+    const call = held ?? new IncomingCall(this, guest, frame.number, name);
+    if (!held) {
+      guest.calls.set(call.number, call);
+      this.#held++;
+      call.onBehalfOf = behalf;
+    }
+    try {
+      call.attach(link, frame, open, repeat);
+      if (!held) this.#start(call, frame, open);
+    } catch (fault) {
+      this.#broke(call, fault);
+    }
+  }
+
+  #start(call: IncomingCall, { flags, bytes }: Frame, { name, envelopeStart, dataStart }: Open): void {
+    const service = this.venue.serviceOf(name);
+    const tool = service?.kit.tools.get(name);
+    const refuse = (code: string, what: string, again?: "now"): void =>
+      call.fail(new ToolError(code, `${name} ${what}`), again);
+    if (flags & HELD_ONLY) return refuse("denied", "could not show its right to onBehalfOf.", "now");
+    if (!service || !tool) return refuse("unavailable", "is no longer hosted there.");
+    if (flags & STREAMS_INPUT && !tool.input.spec.stream)
+      return refuse("invalid_input", "takes one value, not a stream.");
+    if (tool.output.spec.stream && !(flags & TAKES_STREAM))
+      return refuse("invalid_input", "gives a stream. Use stream() instead of call().");
+    if (dataStart > envelopeStart) {
+      const envelope = readEnvelope(bytes, envelopeStart, dataStart);
+      const [params, meta] = [stringField(envelope, "params"), stringField(envelope, "meta")];
+      call.params = params === undefined ? undefined : parseSmallObject(params);
+      call.meta = meta === undefined ? undefined : parseSmallObject(meta);
+      if (!tool.params && Object.keys(call.params ?? {}).length > 0) return refuse("invalid_input", "takes no params.");
+    }
+    service.admit(call, tool, (flags & NESTED) !== 0);
+  }
+
+  /** A caller's bad frame ends its own call, at once and without the output that it has not confirmed. */
+  #broke(call: IncomingCall, fault: unknown): void {
+    const { link, number, slot, name } = call;
+    const message = `${name} was ended because its caller broke the protocol: ${messageOf(fault)}`;
+    const offset = call.outbox.sent;
+    this.#forget(call, "lost", "was ended by a bad frame.");
+    link?.write(
+      refusalFrame(number, slot, this.surroundings.pack({ code: "lost", message, started: "maybe" }), offset),
+    );
+  }
+
+  #forget(call: IncomingCall, code: "cancelled" | "lost", why: string): void {
+    if (!call.guest.calls.delete(call.number)) return;
+    this.#held--;
+    this.#retire(call.guest);
+    call.forget(code, why);
+  }
+
+  #part(guest: Guest): void {
+    this.#dropRoutes(guest);
+    this.#retire(guest);
+  }
+
+  #dropRoutes(guest: Guest): void {
+    const { clock, patience } = this.surroundings;
+    this.#bySlot.delete(guest.slot);
+    guest.slot = 0;
+    guest.behalf = undefined;
+    for (const call of guest.calls.values()) {
+      call.part(clock.now());
+      this.#alarm.set(call.partedAt + patience);
+    }
+  }
+
+  /** Of a caller with no route and no calls, only the mark is kept. */
+  #retire(guest: Guest): void {
+    const { id } = guest.participant;
+    if (guest.slot === 0 && guest.calls.size === 0 && this.#guests.delete(id)) this.#marks.remember(id, guest.mark);
+  }
+
+  #expire(now: number): void {
+    let next = Infinity;
+    for (const call of this.calls()) {
+      const time = call.partedAt + this.surroundings.patience;
+      if (time <= now) this.#forget(call, "lost", "was lost: its caller did not come back within the resumeWindow.");
+      else next = Math.min(next, time);
+    }
+    this.#alarm.set(next);
+  }
+}

@@ -1,0 +1,189 @@
+import type { Open } from "../../protocol/call-frames.js";
+import type { JsonObject } from "../../protocol/content.js";
+import type { Envelope } from "../../protocol/envelope.js";
+import { isToolError, messageOf, ToolError } from "../../protocol/errors.js";
+import { CREDIT, FROM_HOST, type Frame, INPUT_ENDS, makeFrame, STATUS } from "../../protocol/frames.js";
+import type { Link } from "../../protocol/link.js";
+import type { Outcome } from "../../protocol/outcome.js";
+import type { Participant } from "../../protocol/participant.js";
+import type { Encoded } from "../../protocol/records.js";
+import type { Progress } from "../call/options.js";
+import { callErrors } from "../call/outgoing-call.js";
+import { contentError, type Source, StreamingEnd } from "../call/streaming-end.js";
+import type { Guest, Host } from "./host.js";
+import { outcomeOf, redact, stackOf } from "./redact.js";
+import type { Service } from "./service.js";
+
+/** Reports of progress that may wait to be sent. Beyond that the older ones are dropped. */
+const MAX_WAITING_STATUSES = 32;
+
+/**
+ * A call at its host. It is held after it has answered, until the caller says that the answer has arrived.
+ *
+ *     waiting ──▶ running ──▶ answered ──▶ forgotten
+ */
+export class IncomingCall extends StreamingEnd {
+  readonly host: Host;
+  readonly guest: Guest;
+  readonly name: string;
+  /** `waiting` until the tool's `run` is entered. */
+  state: "waiting" | "running" | "answered" | "forgotten" = "waiting";
+  service: Service | undefined;
+  onBehalfOf: Participant | undefined;
+  params: JsonObject | undefined;
+  meta: JsonObject | undefined;
+  /** When it lost its route. Infinity while it has one. */
+  partedAt = Infinity;
+  #controller: AbortController | undefined;
+  #abortReason: ToolError | undefined;
+  #status: Uint8Array | undefined;
+  #waitingStatuses = 0;
+
+  constructor(host: Host, guest: Guest, number: number, name: string) {
+    super(host.surroundings, guest.account, FROM_HOST);
+    this.host = host;
+    this.guest = guest;
+    this.number = number;
+    this.name = name;
+  }
+
+  get over(): boolean {
+    return this.state === "answered" || this.state === "forgotten";
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#abortReason) this.#controller.abort(this.#abortReason);
+    return this.#controller.signal;
+  }
+
+  /** Takes the call's `open`, first or repeated. */
+  attach(link: Link, frame: Frame, open: Open, repeat: boolean): void {
+    this.dropRoute();
+    this.link = link;
+    this.slot = frame.slot;
+    this.partedAt = Infinity;
+    if (repeat) this.sendCredit();
+    if (this.#status && !this.over) this.#sendStatus();
+    this.credited(open.received, open.limit, false);
+    if (!this.inbox.ended) this.accept(0, frame.bytes, open.dataStart, frame.end, (frame.flags & INPUT_ENDS) !== 0);
+  }
+
+  part(now: number): void {
+    this.dropRoute();
+    this.partedAt = Math.min(this.partedAt, now);
+  }
+
+  override receive(frame: Frame): void {
+    // Input that was on its way when the tool stopped reading is of no use.
+    if (frame.type === CREDIT || !this.inbox.ended) super.receive(frame);
+  }
+
+  progress({ done, total, message }: Progress): void {
+    if (this.over) return;
+    const finite = (value: unknown): unknown => (Number.isFinite(value) ? value : undefined);
+    const text = message === undefined ? undefined : redact(String(message));
+    this.#status = this.host.surroundings.pack({
+      progress: true,
+      done: finite(done),
+      total: finite(total),
+      message: text,
+    });
+    this.#sendStatus();
+  }
+
+  /** Sends every content of `source`, then closes. */
+  async answerAll(source: Source, encode: (value: unknown) => Encoded | Promise<Encoded>): Promise<void> {
+    await this.pump(source, encode);
+    this.answer(undefined);
+  }
+
+  /** Sends the last content, if there is one, and closes. */
+  answer(last: Encoded | undefined): void {
+    if (this.over) return;
+    if (last) this.outbox.write(last);
+    this.#end("answered", undefined);
+  }
+
+  /** Closes with what the tool or its middleware threw. */
+  threw(thrown: unknown): Promise<unknown> | undefined {
+    const stopped = this.stopProducer();
+    if (this.over) return stopped;
+    if (isToolError(thrown) && !callErrors.has(thrown)) this.fail(thrown);
+    else {
+      this.host.venue.threw(`${this.name} threw: ${stackOf(thrown)}`, thrown);
+      this.fail(new ToolError("failed", `${this.name} failed: ${messageOf(thrown)}`, { cause: thrown }));
+    }
+    return stopped;
+  }
+
+  /** Closes with an error, after the output that was made before it. */
+  fail(error: ToolError, again?: Outcome["again"]): void {
+    if (this.over) return;
+    const started = this.state === "running" ? "yes" : error.code === "lost" ? error.started : "no";
+    this.outcome = this.host.surroundings.pack({ ...outcomeOf(error, started), again });
+    this.#end("answered", error);
+  }
+
+  reject(fault: unknown): void {
+    this.fail(contentError(fault, "input", this.name, "no"));
+  }
+
+  /** Lets go of the call. If it has not answered, it ends with `code`. */
+  forget(code: "cancelled" | "lost", why: string): void {
+    const reason = this.over ? undefined : new ToolError(code, `${this.name} ${why}`, { started: "yes" });
+    this.dropRoute();
+    this.outbox.discard();
+    if (reason) this.#end("forgotten", reason);
+    this.state = "forgotten";
+    this.service?.forget();
+  }
+
+  leave(): void {
+    this.inbox.seal();
+    this.inbox.discard();
+    this.wakeReader();
+  }
+
+  /** Throws what ended the call, if it is over. */
+  override read(): ReturnType<StreamingEnd["read"]> {
+    if (this.over) this.failure ??= new ToolError("cancelled", `${this.name} has ended.`, { started: "yes" });
+    return super.read();
+  }
+
+  protected arrived(outcome: Envelope | undefined): void {
+    if (outcome) this.fail(new ToolError("invalid_input", `The input of ${this.name} was cut short.`));
+    else this.wakeReader();
+  }
+
+  /** Every ending comes through here. */
+  #end(state: "answered" | "forgotten", error: ToolError | undefined): void {
+    this.state = state;
+    this.failure = error;
+    this.outbox.close();
+    this.leave();
+    this.sendData();
+    if (!error) return;
+    this.#abortReason = error;
+    this.#controller?.abort(error);
+    this.service?.dequeue(this);
+  }
+
+  #sendStatus(): void {
+    const { link, slot } = this;
+    const status = this.#status;
+    if (!link || this.#waitingStatuses >= MAX_WAITING_STATUSES) return;
+    const last = ++this.#waitingStatuses === MAX_WAITING_STATUSES;
+    link.schedule((batch) => {
+      if (this.link !== link || this.slot !== slot) return false;
+      this.#waitingStatuses--;
+      batch.add(makeFrame(STATUS, FROM_HOST, this.number, slot, last ? this.#status : status));
+      return false;
+    });
+  }
+
+  protected override dropRoute(): void {
+    super.dropRoute();
+    this.#waitingStatuses = 0;
+  }
+}

@@ -1,0 +1,74 @@
+import { ToolError } from "../../protocol/errors.js";
+import type { CompiledTool, CompiledToolkit } from "./compile.js";
+import { execute } from "./execute.js";
+import type { IncomingCall } from "./incoming-call.js";
+
+/** One hosted toolkit at work: it gives calls their `concurrency` slots, and knows when it has none left. */
+export class Service {
+  /** Calls that have begun keep the version that they began with. */
+  kit: CompiledToolkit;
+  readonly #concurrency: number;
+  readonly #waiting = new Map<IncomingCall, () => void>();
+  #running = 0;
+  #held = 0;
+  #starting = false;
+  readonly #onIdle: (() => void)[] = [];
+
+  constructor(kit: CompiledToolkit, concurrency = Infinity) {
+    this.kit = kit;
+    this.#concurrency = concurrency;
+  }
+
+  get idle(): boolean {
+    return this.#held === 0;
+  }
+
+  admit(call: IncomingCall, tool: CompiledTool, nested: boolean): void {
+    const { middleware } = this.kit;
+    call.service = this;
+    this.#held++;
+    if (this.#running < this.#concurrency) {
+      this.#running++;
+      void execute(call, tool, middleware, this.#ended);
+    } else if (nested) {
+      // Its parent may hold the very slot that it would wait for.
+      call.fail(
+        new ToolError(
+          "overloaded",
+          `${call.name} is at its concurrency (${this.#concurrency}), and a nested call does not wait.`,
+        ),
+      );
+    } else this.#waiting.set(call, () => void execute(call, tool, middleware, this.#ended));
+  }
+
+  dequeue(call: IncomingCall): void {
+    this.#waiting.delete(call);
+  }
+
+  forget(): void {
+    if (--this.#held === 0 && this.#onIdle.length > 0) for (const onIdle of this.#onIdle.splice(0)) onIdle();
+  }
+
+  /** Turns away the calls that wait for a slot. Calls `onIdle` when the others have ended and their answers have arrived. */
+  drain(onIdle: () => void): void {
+    for (const call of this.#waiting.keys())
+      call.fail(new ToolError("unavailable", `${call.name} was not started: its host is leaving.`));
+    if (this.idle) onIdle();
+    else this.#onIdle.push(onIdle);
+  }
+
+  /** A slot is free only when the tool has really returned, even if its call was cancelled long before. */
+  readonly #ended = (): void => {
+    this.#running--;
+    // A loop, not recursion: each start may end at once.
+    if (this.#starting || this.#waiting.size === 0) return;
+    this.#starting = true;
+    for (const [call, start] of this.#waiting) {
+      if (this.#running >= this.#concurrency) break;
+      this.#waiting.delete(call);
+      this.#running++;
+      start();
+    }
+    this.#starting = false;
+  };
+}

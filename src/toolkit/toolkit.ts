@@ -1,0 +1,127 @@
+import type { CallOptions } from "../call/options.js";
+import type { Runtime } from "../runtime.js";
+import type { JsonSchema } from "../schema/validator.js";
+import { type CompiledToolkit, compileToolkit } from "./compile.js";
+import type { Context, Middleware } from "./context.js";
+import type { ToolkitTraits } from "./description.js";
+import type { Validation } from "./gate.js";
+import type { CallInput, CallOutput, CallParams, RunInput, RunParams, RunResult, Streams } from "./inference.js";
+import { localInvoker } from "./local.js";
+import type { AnyTool, ToolContract } from "./tool.js";
+
+type Tools = Record<string, ToolContract>;
+
+/** A toolkit without its `run`s, for its host and its callers to share. */
+export interface Contract<T extends Tools = Tools> extends ToolkitTraits {
+  /** 1 to 64 letters, digits, `_` or `-`. */
+  name: string;
+  tools: T;
+  /** Schemas that any tool's may name as `#/$defs/name`. */
+  defs?: Record<string, JsonSchema>;
+}
+
+export interface ToolkitOptions {
+  /** Default `"full"`. */
+  validation?: Validation;
+  /** Runs around each tool, after its input is validated. The first is outermost. */
+  middleware?: readonly Middleware[];
+}
+
+export interface ToolkitDefinition<T extends Tools> extends Contract<T>, ToolkitOptions {}
+
+type Field<T, Name extends string> = Name extends keyof T
+  ? [Required<T>[Name]] extends [never]
+    ? undefined
+    : Exclude<T[Name], undefined> extends never
+      ? undefined
+      : Exclude<T[Name], undefined>
+  : undefined;
+type InputOf<T> = CallInput<Field<T, "input">>;
+type OutputOf<T> = CallOutput<Field<T, "output">, T extends { run(...args: never): infer R } ? R : unknown>;
+type OptionsOf<T> = CallOptions<CallParams<Field<T, "params">>>;
+
+/** The input may be left out where the tool takes an empty one, or an object with nothing required. */
+type Arguments<T> =
+  undefined extends InputOf<T>
+    ? [input?: InputOf<T>, options?: OptionsOf<T>]
+    : Record<never, never> extends InputOf<T>
+      ? [input?: InputOf<T>, options?: OptionsOf<T>]
+      : [input: InputOf<T>, options?: OptionsOf<T>];
+
+/** A toolkit's tools as functions. Those with a streaming output give an async iterable. */
+export type Client<T extends Tools> = {
+  [K in keyof T]: (
+    ...args: Arguments<T[K]>
+  ) => Streams<Field<T[K], "output">> extends true ? AsyncGenerator<OutputOf<T[K]>, void> : Promise<OutputOf<T[K]>>;
+};
+
+/** The `run` of each tool in a contract. */
+export type Handlers<T extends Tools> = {
+  [K in keyof T]: (
+    input: RunInput<Field<T[K], "input">>,
+    ctx: Context<RunParams<Field<T[K], "params">>>,
+  ) => RunResult<Field<T[K], "output">>;
+};
+
+export interface Toolkit<T extends Tools = Tools> extends Readonly<ToolkitDefinition<T>> {
+  /** Calls a tool in this process, with the same checks and middleware as a call from a room. */
+  call<K extends keyof T & string>(tool: K, ...args: Arguments<T[K]>): Promise<OutputOf<T[K]>>;
+  stream<K extends keyof T & string>(tool: K, ...args: Arguments<T[K]>): AsyncGenerator<OutputOf<T[K]>, void>;
+}
+
+/** A toolkit, whatever its tools. */
+export interface AnyToolkit extends Readonly<ToolkitDefinition<Tools>> {
+  call(tool: never, ...args: never): Promise<unknown>;
+}
+
+export interface DefineToolkit {
+  /**
+   * Makes a toolkit to host or to call locally. Throws if a name or a schema is wrong.
+   *
+   * @example
+   * const math = toolkit({ name: "math", tools: { add } });
+   */
+  <T extends Record<string, AnyTool>>(definition: ToolkitDefinition<T>): Toolkit<T>;
+  /** Implements a contract. */
+  <T extends Tools>(contract: Contract<T>, handlers: NoInfer<Handlers<T>>, options?: ToolkitOptions): Toolkit<T>;
+}
+
+// Registered, so that a toolkit made with another copy of the package, as `toolroom host` may meet, can be hosted.
+const TOOLKIT = Symbol.for("toolroom.toolkit");
+const compiledToolkits = new WeakMap<object, CompiledToolkit>();
+
+export function isToolkit(value: unknown): value is AnyToolkit {
+  return value instanceof Object && TOOLKIT in value;
+}
+
+export function compiledOf(kit: AnyToolkit): CompiledToolkit {
+  if (!isToolkit(kit)) throw new TypeError("That is no toolkit. Make one with toolkit({ name, tools }).");
+  const compiled = compiledToolkits.get(kit) ?? compileToolkit(kit);
+  compiledToolkits.set(kit, compiled);
+  return compiled;
+}
+
+/** Checks a toolkit's description, which `toolkit(contract, handlers)` implements and `room.toolkit(contract)` calls. */
+export function contract<const T extends Tools>(definition: Contract<T>): Contract<T> {
+  compileToolkit(definition);
+  return definition;
+}
+
+export function toolkitFor(runtime: Runtime): DefineToolkit {
+  return ((given: ToolkitDefinition<Tools>, handlers?: Record<string, unknown>, options?: ToolkitOptions) => {
+    const implement = ([name, tool]: [string, ToolContract]) => {
+      const run = handlers?.[name];
+      return [name, { ...tool, run: typeof run === "function" ? run.bind(handlers) : run }];
+    };
+    const definition = handlers
+      ? { ...given, ...options, tools: Object.fromEntries(Object.entries(given.tools).map(implement)) }
+      : given;
+    const compiled = compileToolkit(definition);
+    for (const [name, tool] of compiled.tools) {
+      if (typeof tool.definition.run !== "function") throw new TypeError(`Tool ${name} has no run function.`);
+    }
+    const kit = { ...definition, ...localInvoker(runtime, compiled), [TOOLKIT]: true };
+    compiledToolkits.set(kit, compiled);
+    return kit;
+  }) as unknown as DefineToolkit;
+}

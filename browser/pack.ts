@@ -17,8 +17,8 @@ export const pack: Pack = (envelope) => {
       const text = encodeText(value);
       head(0xdb, text.length);
       parts.push(text);
-    } else if (typeof value === "number") {
-      if (value === value >>> 0) return head(0xce, value);
+    } else if (typeof value === "number" && value === value >>> 0) head(0xce, value);
+    else if (typeof value === "number") {
       const bytes = new Uint8Array(9).fill(0xcb);
       new DataView(bytes.buffer).setFloat64(1, value);
       parts.push(bytes);

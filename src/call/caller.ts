@@ -79,7 +79,10 @@ export class Caller {
 
   /** Binds an unbound call to a host, ends it, or leaves it to wait. */
   place(call: OutgoingCall): void {
-    if (this.closed) return call.lose("was not sent: the room is closed.");
+    if (this.closed) {
+      call.lose("was not sent: the room is closed.");
+      return;
+    }
     const link = this.directory.link();
     const found = link ? this.directory.find(call.name, call.options.to) : [];
     if (typeof found === "function") {
@@ -147,7 +150,7 @@ export class Caller {
   hostLeft(id: string): void {
     const binding = this.#bindings.get(id);
     // While it has a route, the server's `detached` is on its way, and says which calls were delivered.
-    if (!binding || binding.slot !== 0) return;
+    if (binding?.slot !== 0) return;
     this.#bindings.delete(id);
     for (const call of binding.calls.values()) call.lose("was lost: its host left the room.");
   }

@@ -113,9 +113,9 @@ export class Connection {
 
   #beatEvery(period: number): void {
     const beat = (): void => {
-      if (this.#silence++ >= SILENT_PERIODS || this.#session?.feed.hopeless) return this.close("dead");
-      this.link.ping();
       this.#cancelTimer = this.#switch.shared.clock.after(period, beat);
+      if (this.#silence++ >= SILENT_PERIODS || this.#session?.feed.hopeless) this.close("dead");
+      else this.link.ping();
     };
     this.#cancelTimer = this.#switch.shared.clock.after(period, beat);
   }

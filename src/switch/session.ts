@@ -1,5 +1,5 @@
 import { envelopeOf, stringField } from "../../protocol/envelope.js";
-import { isToolError, ProtocolError } from "../../protocol/errors.js";
+import { isToolError, ProtocolError, ToolError } from "../../protocol/errors.js";
 import {
   ATTRIBUTES,
   DESCRIBE,
@@ -173,9 +173,9 @@ export class Session {
     const { room } = this;
     const { topic, on } = envelopeOf(frame);
     if (topic === "participants") room.catalog.subscribe(this, room.members.values());
-    else if (topic !== "calls") return this.reply(frame.number, { code: "not_found", message: "No such topic." });
+    else if (topic !== "calls") throw new ToolError("not_found", "No such topic.");
     else if (this.member.principal.grants.observe) room.observers.set(this, on !== false);
-    else return this.reply(frame.number, { code: "denied", message: "Observing needs the observe grant." });
+    else throw new ToolError("denied", "Observing needs the observe grant.");
     this.reply(frame.number);
   }
 }

@@ -1,2 +1,27 @@
 #!/usr/bin/env node
-export {};
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { COMMANDS } from "./commands.js";
+import { exit, report } from "./exit.js";
+import { oneLine } from "./terminal.js";
+
+async function run(): Promise<void> {
+  const { version } = createRequire(import.meta.url)("toolroom/package.json");
+  const program = new Command("toolroom")
+    .description("Host and call tools between browser tabs and Node processes.")
+    .version(version)
+    .configureOutput({ outputError: (text, write) => write(`toolroom: ${oneLine(text.replace(/^error: /, ""))}\n`) })
+    .exitOverride();
+  const [first, second] = process.argv.slice(2);
+  for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
+    const command = program.command(name).description(summary);
+    if (name === (first === "help" ? second : first)) (await load()).define(command);
+  }
+  await program.parseAsync();
+}
+
+// A reader that goes away must not end the process with a stack. Whoever writes results learns of it from the write.
+process.stdout.on("error", () => {});
+process.stderr.on("error", () => {});
+
+await exit(await run().then(() => 0, report));

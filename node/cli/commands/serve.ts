@@ -1,0 +1,83 @@
+import type { IncomingMessage } from "node:http";
+import { type Command, InvalidArgumentError } from "commander";
+import { messageOf } from "../../../protocol/errors.js";
+import { hasKey } from "../../server/keys.js";
+import { isLoopback, readOrigins } from "../../server/origins.js";
+import { createServer, DEFAULT_PORT } from "../../server/server.js";
+import { UsageError } from "../exit.js";
+import { listenFailure } from "../listen-failure.js";
+import { addKeyOptions, readKeys } from "../serve/keys.js";
+import { addLimitOptions, readLimits } from "../serve/limits.js";
+import { aborted, interruption } from "../signals.js";
+import { logger, say } from "../terminal.js";
+import { filled, list, port, setting } from "../values.js";
+
+interface Flags {
+  port: number;
+  host: string;
+  path?: string;
+  origins?: string[];
+  clientAddressHeader?: string;
+}
+
+export function define(command: Command): void {
+  // Kubernetes gives this name to the address of a service called toolroom.
+  if (process.env.TOOLROOM_PORT?.startsWith("tcp://")) delete process.env.TOOLROOM_PORT;
+  command
+    .addOption(setting("--port <port>", "0 takes a free one").argParser(port).default(DEFAULT_PORT))
+    .addOption(setting("--host <address>", "any but loopback needs a key").argParser(filled).default("127.0.0.1"))
+    .addOption(setting("--path <prefix>", "a prefix for every route, such as /tools").argParser(prefix))
+    .addOption(setting("--origins <list>", "the origins whose pages may join; * is a wildcard").argParser(origins))
+    .addOption(
+      setting("--client-address-header <name>", "where your proxy puts the client's address").argParser(headerName),
+    );
+  addKeyOptions(command.optionsGroup("Keys:"));
+  addLimitOptions(command.optionsGroup("Limits:"));
+  command.optionsGroup("Options:").action(serve);
+}
+
+async function serve({ port, host, path, origins, clientAddressHeader }: Flags, command: Command): Promise<void> {
+  const interrupted = interruption();
+  const keys = await readKeys(command);
+  if (!hasKey(keys) && !isLoopback(host)) {
+    throw new UsageError(
+      `To listen on ${host}, set TOOLROOM_SECRET, --public-key or --jwks. Without a key everyone who connects may host and call everything.`,
+    );
+  }
+  const clientAddress = clientAddressHeader ? addressIn(clientAddressHeader) : undefined;
+  const options = { ...keys, port, host, path, origins, clientAddress, limits: readLimits(command), logger };
+  const server = await createServer(options).catch((error: unknown) => {
+    throw error instanceof TypeError ? new UsageError(error.message) : listenFailure(error, host, port);
+  });
+  process.stdout.write(`${server.url}\n`);
+  const who = hasKey(keys) ? "Joining needs a token." : "There is no key, so anything on this machine may join.";
+  if (process.stderr.isTTY) say(`Rooms are at /rooms/<room> under that address. ${who}`);
+  await aborted(interrupted);
+  await server.close();
+}
+
+/** The last entry is the proxy's own. Earlier ones are the client's word. */
+function addressIn(header: string): (request: IncomingMessage) => string {
+  return ({ headers, socket }) => {
+    const entries = String(headers[header] ?? "").split(",");
+    return entries.at(-1)?.trim() || (socket.remoteAddress ?? "");
+  };
+}
+
+function prefix(text: string): string {
+  if (/^[\w.~/-]*$/.test(text) && !/(^|\/)\.\.?(\/|$)/.test(text)) return text;
+  throw new InvalidArgumentError("Give a plain path, such as /tools.");
+}
+
+function headerName(text: string): string {
+  if (/^[\w-]+$/.test(text)) return text.toLowerCase();
+  throw new InvalidArgumentError("Give a header's name, such as X-Forwarded-For.");
+}
+
+function origins(text: string, earlier?: string[]): string[] {
+  try {
+    return readOrigins(list(text, earlier));
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}

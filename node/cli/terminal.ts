@@ -1,0 +1,29 @@
+// Controls can move the cursor, retitle the window or fill the clipboard. Direction overrides can reorder a line.
+const UNSAFE = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
+/** As JSON would write it, so JSON text stays JSON of the same value. */
+function escaped(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+/** Text that a terminal shows and does not obey. Tabs and line breaks stay. */
+export function printable(text: string): string {
+  return text
+    .replaceAll("\r\n", "\n")
+    .replace(UNSAFE, (character) => (character === "\n" || character === "\t" ? character : escaped(character)));
+}
+
+/** The same on one line, so that it cannot pass for a line of ours. */
+export function oneLine(text: string): string {
+  return printable(text.trim().replace(/\s+/g, (space) => (/[^ ]/.test(space) ? " " : space)));
+}
+
+/** Tells the person something, on standard error. */
+export function say(message: string): void {
+  process.stderr.write(`${oneLine(message)}\n`);
+}
+
+const log = (message: string): void => void process.stderr.write(`${printable(message)}\n`);
+
+/** For the SDK's warnings and tools' stacks, which may quote a peer. */
+export const logger = { warn: log, error: log };

@@ -1,0 +1,24 @@
+import { readFile } from "node:fs/promises";
+import { messageOf } from "../../protocol/errors.js";
+import { UsageError } from "./exit.js";
+
+const REASONS: Record<string, string> = {
+  ENOENT: "there is no such file. Check the path",
+  ENOTDIR: "there is no such file. Check the path",
+  EISDIR: "it is a directory. Name a file",
+  EACCES: "permission is denied. Check its owner and mode",
+};
+
+/** `what` names the file as the user did, such as `--file a.csv`. */
+export function unreadable(what: string, error: unknown): UsageError {
+  const { code } = error as NodeJS.ErrnoException;
+  return new UsageError(`Cannot read ${what}: ${REASONS[code ?? ""] ?? code ?? messageOf(error)}.`);
+}
+
+/** Without its byte-order mark. Windows PowerShell saves UTF-16. */
+export async function readTextFile(path: string, what: string): Promise<string> {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    throw unreadable(what, error);
+  });
+  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+}

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import http from "node:http";
 import type https from "node:https";
-import type { Duplex } from "node:stream";
 import tls from "node:tls";
 import { DEFAULT_SERVER_LIMITS, resolveLimits, type ServerLimits } from "../../protocol/limits.js";
 import { disposable } from "../../src/room/disposable.js";
@@ -13,6 +12,7 @@ import { clock, pack } from "../runtime.js";
 import { createAuthenticate, hasKey, type KeyOptions } from "./authenticate.js";
 import { hash } from "./hash.js";
 import { isLoopback, readOrigins, refuseRequest } from "./origins.js";
+import { routeUpgrades } from "./routes.js";
 import { refuseUpgrade, Upgrader } from "./upgrade.js";
 
 export const DEFAULT_PORT = 7420;
@@ -61,15 +61,6 @@ function checkExposure({ server, host = "127.0.0.1", port, insecure }: ServerOpt
     throw new TypeError(`To listen on ${host}, set a secret, a publicKey or jwks. ${why}`);
 }
 
-function roomIn(url = "", path: string): string | undefined {
-  const match = url.startsWith(path) && /^\/rooms\/([^/?]+)\/?(?:\?|$)/.exec(url.slice(path.length));
-  try {
-    return match ? decodeURIComponent(match[1] as string) : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 function urlOf(server: http.Server, path: string): string {
   const address = server.address();
   if (!address || typeof address === "string") throw new Error("The server has no url until it listens on a port.");
@@ -104,21 +95,17 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
       response.end(`${refusal ?? `This is a toolroom server. Rooms are WebSockets at ${path}/rooms/<room>.`}\n`);
     });
 
-  const onUpgrade = (request: http.IncomingMessage, socket: Duplex, head: Buffer): void => {
-    const room = roomIn(request.url, path);
-    // On a shared server, another listener may want what is not ours. With none, it would hang.
-    if (room === undefined && server.listenerCount("upgrade") > 1) return;
-    if (room === undefined) return refuseUpgrade(socket, "404 Not Found", `Rooms are at ${path}/rooms/<room>.`);
+  const stopRouting = routeUpgrades(server, path, (room, request, socket, head) => {
     const refusal = refuseRequest(request, localOnly, origins);
-    if (refusal) return refuseUpgrade(socket, "403 Forbidden", refusal);
     try {
-      upgrader.upgrade(room, clientAddress?.(request) ?? request.socket.remoteAddress ?? "", request, socket, head);
+      if (refusal) refuseUpgrade(socket, "403 Forbidden", refusal);
+      else
+        upgrader.upgrade(room, clientAddress?.(request) ?? request.socket.remoteAddress ?? "", request, socket, head);
     } catch (error) {
       onError("A connection could not be accepted.", error);
       socket.destroy();
     }
-  };
-  server.on("upgrade", onUpgrade);
+  });
   if (!options.server) {
     await once(
       server.listen({ port: options.port ?? DEFAULT_PORT, host: options.host ?? "127.0.0.1", backlog: LISTEN_BACKLOG }),
@@ -131,7 +118,7 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   let closed: Promise<unknown> | undefined;
   const close = async (): Promise<void> => {
     if (!closed) {
-      server.off("upgrade", onUpgrade);
+      stopRouting();
       closed = Promise.all([options.server ?? once(server.close(), "close"), upgrader.close()]);
       rooms.close();
       if (!options.server) server.closeAllConnections();

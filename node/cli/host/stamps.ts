@@ -1,0 +1,19 @@
+import { statSync } from "node:fs";
+import { sep } from "node:path";
+
+/** A file that a version of the tools depends on, as it was just before it was read. */
+export type Stamped = [path: string, stamp: string];
+
+/** Differs after any edit, also one that replaces the file or removes it. */
+export function stampOf(path: string): string {
+  try {
+    const { ino, size, mtimeMs } = statSync(path);
+    return `${ino} ${size} ${mtimeMs}`;
+  } catch {
+    return "missing";
+  }
+}
+
+export function isOwnFile(path: string): boolean {
+  return !path.includes(`${sep}node_modules${sep}`);
+}

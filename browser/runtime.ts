@@ -23,4 +23,5 @@ export const runtime: Runtime = {
   clock: { now: () => performance.now(), wall: () => Date.now(), after, defer: next, next, random: Math.random },
   pack,
   validator,
+  serving: () => import("../src/serving.js"),
 };

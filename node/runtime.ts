@@ -2,6 +2,7 @@ import { Packr } from "msgpackr/pack";
 import type { Clock } from "../protocol/clock.js";
 import type { Pack } from "../protocol/envelope.js";
 import type { Runtime } from "../src/runtime.js";
+import * as serving from "../src/serving.js";
 import { after } from "../src/timers.js";
 import { validator } from "./validator.js";
 
@@ -31,4 +32,4 @@ const packr = new Packr({ useRecords: false, variableMapSize: true, encodeUndefi
 /** msgpackr gives a view of a shared slab, which a kept envelope would keep alive. */
 export const pack: Pack = (value) => new Uint8Array(packr.pack(value));
 
-export const runtime: Runtime = { clock, pack, validator };
+export const runtime: Runtime = { clock, pack, validator, serving: async () => serving };

@@ -34,7 +34,13 @@ export function matches(pattern: string, name: string): boolean {
   return name.length - last.length >= at && name.endsWith(last);
 }
 
+/** Whoever may host may ask a person, whatever else it may call. */
+export function mayAsk(grants: Grants): boolean {
+  return grants.host.length > 0;
+}
+
 export function mayCall(grants: Grants, name: string): boolean {
+  if ((name === `${PERSON_TOOLKIT}.approve` || name === `${PERSON_TOOLKIT}.ask`) && mayAsk(grants)) return true;
   return grants.call.some((pattern) => pattern === "*" || matches(pattern, name));
 }
 

@@ -17,6 +17,10 @@ export interface Limits {
   maxHeldCalls: number;
   /** Departed callers whose run-once mark this host remembers. Default 100,000. */
   maxRememberedCallers: number;
+  /** Keys that this host remembers. Beyond that the oldest go before their time. Default 100,000. */
+  maxKeys: number;
+  /** Bytes in the outcomes that it keeps for them. Default 64 MiB. */
+  maxKeptBytes: number;
 }
 
 export const DEFAULT_LIMITS: Limits = {
@@ -27,6 +31,8 @@ export const DEFAULT_LIMITS: Limits = {
   maxQueuedCalls: 65_536,
   maxHeldCalls: 16_384,
   maxRememberedCallers: 100_000,
+  maxKeys: 100_000,
+  maxKeptBytes: 64 * MiB,
 };
 
 /** The limits of a server. */

@@ -74,6 +74,8 @@ export interface OpenEnvelope {
   forName?: string;
   /** Admit the call only if that participant's own grants allow it too. */
   within?: boolean;
+  key?: string;
+  background?: boolean;
 }
 
 /** One step in the life of a call, as the server saw it. It never holds a content. */

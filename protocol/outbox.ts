@@ -2,7 +2,7 @@ import type { Account, Budget, Puller } from "./budget.js";
 import { ByteQueue } from "./byte-queue.js";
 import { ProtocolError } from "./errors.js";
 import { INITIAL_CREDIT } from "./frames.js";
-import { type Encoded, writeRecord } from "./records.js";
+import { type RecordParts, writeRecord } from "./records.js";
 
 /**
  * The sending side of one direction. It keeps every byte until the receiver confirms it, which is all that resuming
@@ -81,7 +81,7 @@ export class Outbox implements Puller {
     this.#wake = undefined;
   }
 
-  write(content: Encoded): void {
+  write(content: RecordParts): void {
     const budget = this.#budget;
     // A stream's producer may reuse its buffer. A single value is the user's already, and is not doubled past the budget.
     const borrow = this.#pull === "none" && budget.kept > 0 && budget.used + content.data.length > budget.total;

@@ -21,11 +21,14 @@ export interface Content {
   readonly value: unknown;
 }
 
-/** A content that is ready to be written. */
-export interface Encoded extends Content {
+export interface RecordParts {
   readonly kind: number;
   readonly label: string;
   readonly data: string | Uint8Array;
+}
+
+/** A content that is ready to be written. */
+export interface Encoded extends Content, RecordParts {
   /** False if `value` is not yet what the receiver will see: JSON with dates in it, for one. */
   readonly exact: boolean;
 }
@@ -89,7 +92,7 @@ export function encodeContent(value: unknown, limits: Limits): Encoded | Promise
 }
 
 /** Adds a content's record to `queue`. With `borrow`, its bytes are not copied. */
-export function writeRecord(queue: ByteQueue, { kind, label, data }: Encoded, borrow: boolean): void {
+export function writeRecord(queue: ByteQueue, { kind, label, data }: RecordParts, borrow: boolean): void {
   const short = typeof data === "string" && data.length <= SHORT_TEXT;
   const { bytes, end: at } = queue.reserve(RECORD_HEADER_BYTES + 3 * (label.length + (short ? data.length : 0)));
   const labelSize = writeText(label, bytes, at + RECORD_HEADER_BYTES);

@@ -20,16 +20,24 @@ export type { Limits } from "../protocol/limits.js";
 export type { CallEvent } from "../protocol/messages.js";
 export type { Participant } from "../protocol/participant.js";
 export type { Spec } from "../protocol/spec.js";
-export type { Address, CallMiddleware, CallOptions, Progress } from "./call/options.js";
+export type { Address, CallMiddleware, CallOptions, Progress, RetryOptions } from "./call/options.js";
 export { collectFile } from "./files.js";
 export type { RoomToolkit } from "./room/choose.js";
 export type { Hosted, HostOptions } from "./room/hosting.js";
 export type { Room, RoomStatus } from "./room/room.js";
 export type { Logger } from "./runtime.js";
 export type { JsonSchema } from "./schema/validator.js";
-export type { Context, Middleware } from "./toolkit/context.js";
+export type { Context, Middleware, Question } from "./toolkit/context.js";
 export type { ToolDescription } from "./toolkit/description.js";
 export type { TypedSchema } from "./toolkit/inference.js";
+export type { KeyStore } from "./toolkit/key-store.js";
+export {
+  type Approval,
+  type ApprovalRequest,
+  person,
+  type QuestionReply,
+  type QuestionRequest,
+} from "./toolkit/person.js";
 export { content, jsonSchema, stream, type Tool, type ToolContract, tool } from "./toolkit/tool.js";
 export {
   type AnyToolkit,

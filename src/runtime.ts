@@ -8,6 +8,7 @@ export interface Runtime {
   readonly clock: Clock;
   readonly pack: Pack;
   readonly validator: Validator;
+  serving(): Promise<typeof import("./serving.js")>;
 }
 
 /** None of these may be called before `dial` has returned. */

@@ -4,19 +4,27 @@ import type { Resources } from "../protocol/inbox.js";
 import type { Limits } from "../protocol/limits.js";
 import { patience } from "../protocol/timing.js";
 import type { Logger, Runtime } from "./runtime.js";
+import type { Validator } from "./schema/validator.js";
 
 /** What the calling and the hosting side of one participant share. */
 export interface Surroundings extends Resources {
   readonly pack: Pack;
+  readonly validator: Validator;
   readonly logger: Logger;
   /** How long a call waits for its other end. */
   readonly patience: number;
 }
 
-export function surround({ clock, pack }: Runtime, limits: Limits, resumeWindow: number, logger: Logger): Surroundings {
+export function surround(
+  { clock, pack, validator }: Runtime,
+  limits: Limits,
+  resumeWindow: number,
+  logger: Logger,
+): Surroundings {
   return {
     clock,
     pack,
+    validator,
     limits,
     logger,
     budget: new Budget(limits.maxBufferedBytes, clock),

@@ -7,7 +7,7 @@ import { Queue } from "../../protocol/queue.js";
 import { Alarm } from "../alarm.js";
 import type { Surroundings } from "../surroundings.js";
 import type { ToolDescription } from "../toolkit/description.js";
-import type { Address } from "./options.js";
+import type { Address, CallOptions } from "./options.js";
 import type { OutgoingCall } from "./outgoing-call.js";
 
 /** How long a call waits before it asks again for an `onBehalfOf` that may be about to hold. */
@@ -27,7 +27,7 @@ export type Found = readonly Candidate[] | (() => ToolError);
 export interface Directory {
   /** The link, if calls may be opened on it now. */
   link(): Link | undefined;
-  find(name: string, to: Address | undefined): Found;
+  find(name: string, options: CallOptions): Found;
   /** Calls `then` once the catalog is as fresh as the server's. */
   refresh(to: Address | undefined, then: () => void): void;
   /** The host in `slot` is no longer there. Asks to hear when it is back, whatever it hosts by then. */
@@ -43,6 +43,8 @@ export interface Binding {
   slot: number;
   partedAt: number;
   readonly calls: Map<number, OutgoingCall>;
+  /** Background calls that were aborted with no route. `resumed` alone would leave their runs going. */
+  readonly aborted: OutgoingCall[];
   readonly account: Account;
 }
 
@@ -83,15 +85,19 @@ export class Caller {
       call.lose("was not sent: the room is closed.");
       return;
     }
+    if (call.notBefore > 0 && call.notBefore > this.#clock.now()) {
+      if (this.#wait(call, false)) this.#placeAt(call.notBefore);
+      return;
+    }
     const link = this.directory.link();
-    const found = link ? this.directory.find(call.name, call.options.to) : [];
+    const found = link ? this.directory.find(call.name, call.options) : [];
     if (typeof found === "function") {
       if (call.lookup === "done") call.finish(found());
       else if (this.#wait(call, true) && call.lookup === "none") this.#lookUp(call);
     } else if (!link || found.length === 0) {
       call.lookup = "none";
       this.#wait(call, true);
-    } else if (this.#open < this.maxOpenCalls) this.#bind(call, this.#pick(found), link);
+    } else if (this.#open < this.maxOpenCalls) this.#bind(call, this.#pick(found, call.tried), link);
     else if (this.#wait(call, false)) this.#queue.push(call);
   }
 
@@ -105,8 +111,7 @@ export class Caller {
   /** Takes back a call that was refused for now. */
   placeLater(call: OutgoingCall): void {
     this.#unbind(call);
-    this.#againAt = Math.min(this.#againAt, this.#clock.now() + AGAIN_DELAY);
-    this.alarm.set(this.#againAt);
+    this.#placeAt(this.#clock.now() + AGAIN_DELAY);
     this.#fill();
   }
 
@@ -140,7 +145,10 @@ export class Caller {
     if (!binding || binding.slot === slot) return;
     this.#part(binding);
     this.#attach(binding, slot);
-    for (const call of binding.calls.values()) call.open(link, slot, true);
+    for (const call of [...binding.calls.values(), ...binding.aborted.splice(0)].sort((a, b) => a.number - b.number)) {
+      if (call.state === "finished") call.cancelOn(link, slot);
+      else call.open(link, slot, true);
+    }
     link.schedule((batch) => {
       batch.begin(RESUMED, 0, 0, slot, 0);
       return false;
@@ -180,8 +188,15 @@ export class Caller {
     this.alarm.stop();
   }
 
-  /** The less busy of the next two. */
-  #pick(candidates: readonly Candidate[]): Candidate {
+  #placeAt(time: number): void {
+    this.#againAt = Math.min(this.#againAt, time);
+    this.alarm.set(this.#againAt);
+  }
+
+  /** The less busy of the next two, among those that an earlier attempt has not `tried` if there are any. */
+  #pick(all: readonly Candidate[], tried: ReadonlySet<string> | undefined): Candidate {
+    const untried = tried && all.filter(({ id }) => !tried.has(id));
+    const candidates = untried?.length ? untried : all;
     const first = candidates[this.#turn++ % candidates.length] as Candidate;
     if (candidates.length === 1) return first;
     const second = candidates[this.#turn % candidates.length] as Candidate;
@@ -193,7 +208,14 @@ export class Caller {
     let binding = this.#bySlot.get(slot);
     if (!binding) {
       this.hostPresent(id, slot, link);
-      binding = this.#bindings.get(id) ?? { id, slot, partedAt: Infinity, calls: new Map(), account: openAccount() };
+      binding = this.#bindings.get(id) ?? {
+        id,
+        slot,
+        partedAt: Infinity,
+        calls: new Map(),
+        aborted: [],
+        account: openAccount(),
+      };
       this.#bindings.set(id, binding);
       this.#attach(binding, slot);
     }

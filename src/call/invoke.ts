@@ -3,6 +3,7 @@ import { runAround } from "../middleware.js";
 import type { Caller } from "./caller.js";
 import type { CallAttempt, CallMiddleware, CallOptions } from "./options.js";
 import { OutgoingCall } from "./outgoing-call.js";
+import { Retry } from "./retry.js";
 import { readAll } from "./streaming-end.js";
 
 /** Makes calls. `parent` is the signal of the call being served, for one that is made from inside it. */
@@ -14,20 +15,45 @@ export interface Invoker {
 const NO_OPTIONS: CallOptions = {};
 
 export function createInvoker(caller: Caller, middleware: readonly CallMiddleware[] = []): Invoker {
+  const begin = (call: OutgoingCall, input: unknown, parent: AbortSignal | undefined, retry?: Retry): OutgoingCall => {
+    retry?.next(call);
+    call.start(input, parent);
+    return call;
+  };
+  const callOnce = (name: string, input: unknown, options: CallOptions, parent?: AbortSignal, retry?: Retry) =>
+    new Promise((resolve, reject) =>
+      begin(new OutgoingCall(caller, name, options, { resolve, reject }), input, parent, retry),
+    );
+  const streamOnce = (name: string, input: unknown, options: CallOptions, parent?: AbortSignal, retry?: Retry) =>
+    readAll(
+      () => begin(new OutgoingCall(caller, name, options, undefined), input, parent, retry),
+      (content) => content.value,
+    );
+
   const direct: Invoker = {
-    call: (name, input, options = NO_OPTIONS, parent) =>
-      new Promise((resolve, reject) =>
-        new OutgoingCall(caller, name, options, { resolve, reject }).start(input, parent),
-      ),
-    stream: (name, input, options = NO_OPTIONS, parent) =>
-      readAll(
-        () => {
-          const call = new OutgoingCall(caller, name, options, undefined);
-          call.start(input, parent);
-          return call;
-        },
-        (content) => content.value,
-      ),
+    call(name, input, options = NO_OPTIONS, parent) {
+      if (!options.retry) return callOnce(name, input, options, parent);
+      const retry = new Retry(caller, options.retry);
+      const attempt = (): Promise<unknown> =>
+        callOnce(name, input, options, parent, retry).catch((error) => {
+          retry.failed(error);
+          return attempt();
+        });
+      return attempt();
+    },
+    stream(name, input, options = NO_OPTIONS, parent) {
+      if (!options.retry) return streamOnce(name, input, options, parent);
+      const retry = new Retry(caller, options.retry);
+      return relay(async function* (opened) {
+        for (;;) {
+          const items = opened(streamOnce(name, input, options, parent, retry));
+          const first = await items.next().catch((error) => retry.failed(error));
+          if (!first) continue;
+          if (!first.done) yield first.value;
+          return yield* items;
+        }
+      });
+    },
   };
   if (middleware.length === 0) return direct;
 

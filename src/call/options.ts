@@ -1,5 +1,6 @@
 import { NO_BYTES } from "../../protocol/bytes.js";
-import type { Pack } from "../../protocol/envelope.js";
+import { type Envelope, numberField, type Pack, stringField } from "../../protocol/envelope.js";
+import type { ToolError } from "../../protocol/errors.js";
 import { encodeSmallObject } from "../../protocol/json-value.js";
 import { checkNumber } from "../../protocol/limits.js";
 import { MAX_NAME_LENGTH, type OpenEnvelope } from "../../protocol/messages.js";
@@ -12,6 +13,15 @@ export interface Progress {
   done?: number;
   total?: number;
   message?: string;
+}
+
+export function readProgress(status: Envelope): Progress {
+  const [done, total, message] = [
+    numberField(status, "done"),
+    numberField(status, "total"),
+    stringField(status, "message"),
+  ];
+  return Object.fromEntries(Object.entries({ done, total, message }).filter(([, value]) => value !== undefined));
 }
 
 export interface CallOptions<Params = object> {
@@ -31,6 +41,26 @@ export interface CallOptions<Params = object> {
   /** With `onBehalfOf`: the server admits the call only if that participant's own grants allow it too. */
   withinGrants?: boolean;
   onProgress?: (progress: Progress) => void;
+  /** Told when the call begins and stops waiting for a person. */
+  onWaiting?: (waiting: boolean) => void;
+  retry?: RetryOptions;
+  /** Names an effect: calls with one key share one run and its outcome. At most 256 characters. */
+  key?: string;
+  /** With `key`: the run outlives this caller and its timeouts, and a later call collects it. An abort cancels it. */
+  background?: boolean;
+}
+
+export interface RetryOptions {
+  /** How many in all, the first included. */
+  attempts: number;
+  /** The longest first pause in milliseconds. It doubles each time, and the pause is a random part of it. Default 100. */
+  baseDelay?: number;
+  /** Where the doubling stops. An error's `retryAfter` comes on top. Default 10,000. */
+  maxDelay?: number;
+  /** Decides in place of the rule, whose verdict is `safe`. Not asked once input was pulled or output delivered. */
+  shouldRetry?: (error: ToolError, info: { attempt: number; safe: boolean }) => boolean;
+  /** Told before each pause. `attempt` is the one that failed, from 1. */
+  onRetry?: (error: ToolError, info: { attempt: number; delay: number }) => void;
 }
 
 /** A call that is about to be made, as middleware sees it. */
@@ -61,12 +91,18 @@ export function keyOf(to: Address): string {
 
 /** Checks the options, and packs those that travel with the `open`. */
 export function packOptions(options: CallOptions, pack: Pack): Uint8Array {
-  const { params, meta, onBehalfOf } = options;
+  const { params, meta, onBehalfOf, retry, key, background } = options;
   checkNumber("timeout", options.timeout);
   checkNumber("idleTimeout", options.idleTimeout);
   if (options.to) keyOf(options.to);
-  if (params === undefined && meta === undefined && !onBehalfOf) return NO_BYTES;
+  if (retry) checkNumber("retry.attempts", retry.attempts ?? null, 1);
+  if (params === undefined && meta === undefined && !onBehalfOf && key === undefined && !background) return NO_BYTES;
   const envelope: OpenEnvelope = {};
+  if (key !== undefined || background) {
+    if (typeof key !== "string" || !key || key.length > MAX_NAME_LENGTH || !key.isWellFormed())
+      throw new TypeError(`key must be text of 1 to ${MAX_NAME_LENGTH} characters, and background needs one.`);
+    Object.assign(envelope, { key, background: background === true });
+  }
   if (params !== undefined) envelope.params = encodeSmallObject(params, "params");
   if (meta !== undefined) envelope.meta = encodeSmallObject(meta, "meta");
   if (onBehalfOf) {

@@ -1,12 +1,13 @@
 import { NO_BYTES } from "../../protocol/bytes.js";
 import { beginOpen } from "../../protocol/call-frames.js";
-import { type Envelope, envelopeOf, numberField, stringField } from "../../protocol/envelope.js";
+import { type Envelope, envelopeOf } from "../../protocol/envelope.js";
 import { amend, messageOf, type Started, ToolError } from "../../protocol/errors.js";
 import {
   type Batch,
   CANCEL,
   DONE,
   type Frame,
+  HELD_ONLY,
   INITIAL_CREDIT,
   INPUT_ENDS,
   makeFrame,
@@ -25,7 +26,7 @@ import { type Content, type Encoded, encodeContent } from "../../protocol/record
 import { onAbort } from "../abort.js";
 import type { ToolDescription } from "../toolkit/description.js";
 import type { Binding, Caller } from "./caller.js";
-import { type CallOptions, packOptions } from "./options.js";
+import { type CallOptions, packOptions, readProgress } from "./options.js";
 import { contentError, isSource, type Source, StreamingEnd } from "./streaming-end.js";
 
 const DEFAULT_IDLE_TIMEOUT = 60_000;
@@ -59,6 +60,16 @@ export class OutgoingCall extends StreamingEnd {
   lookup: "none" | "running" | "done" = "none";
   /** Its present route is not its first, so the host may have it whatever the server says. */
   repeated = false;
+  tool: ToolDescription | undefined;
+  /** Its `timeout` runs from here. */
+  startedAt: number;
+  /** A later attempt is not sent before this time, and prefers a host that was not `tried`. */
+  notBefore = 0;
+  tried: ReadonlySet<string> | undefined;
+  /** Its input stream has been read from. */
+  pulled = false;
+  /** It was aborted or left, or its deadline has passed. */
+  givenUp = false;
   readonly #caller: Caller;
   readonly #settle: Settle | undefined;
   #flags: number;
@@ -66,7 +77,6 @@ export class OutgoingCall extends StreamingEnd {
   #source: Source | undefined;
   #result: Content | undefined;
   #started: Started = "no";
-  #startedAt: number;
   #timeout = Infinity;
   #idleTimeout = Infinity;
   #heardAt = 0;
@@ -81,7 +91,7 @@ export class OutgoingCall extends StreamingEnd {
     this.options = options;
     this.#settle = settle;
     this.#flags = (settle ? 0 : TAKES_STREAM) | (options.onBehalfOf ? ON_BEHALF : 0);
-    this.#startedAt = this.resources.clock.now();
+    this.startedAt = this.resources.clock.now();
   }
 
   /** Its `open` has left, so the tool may have started. */
@@ -117,6 +127,7 @@ export class OutgoingCall extends StreamingEnd {
   bind(binding: Binding, number: number, tool: ToolDescription, link: Link): void {
     this.state = "bound";
     this.binding = binding;
+    this.tool = tool;
     this.number = number;
     this.partedAt = Infinity;
     this.outbox.account = binding.account;
@@ -129,6 +140,7 @@ export class OutgoingCall extends StreamingEnd {
     const source = this.#source;
     this.#source = undefined;
     if (!source) return;
+    this.pulled = true;
     this.pump(source, (value) => encodeContent(value, this.resources.limits)).then(
       () => this.#writeInput(undefined),
       (fault) => this.#inputFailed(fault),
@@ -144,6 +156,16 @@ export class OutgoingCall extends StreamingEnd {
     const { number } = this;
     link.schedule((batch) => {
       if (this.link === link && this.slot === slot && this.number === number) this.#emitOpen(batch, repeat);
+      return false;
+    });
+  }
+
+  /** Makes a route for a finished call only to cancel it. The host does not start it. */
+  cancelOn(link: Link, slot: number): void {
+    this.slot = slot;
+    link.schedule((batch) => {
+      beginOpen(batch, REPEAT | HELD_ONLY, this, this.inbox, this.name, NO_BYTES, 0);
+      batch.add(makeFrame(CANCEL, 0, this.number, slot, this.#caller.surroundings.pack({ code: "cancelled" })));
       return false;
     });
   }
@@ -181,9 +203,10 @@ export class OutgoingCall extends StreamingEnd {
   expire(now: number): number {
     const idle =
       this.readerWaits && this.partedAt === Infinity && this.sent && !this.#personAsked && !this.outbox.pulling;
-    const timeoutAt = this.#startedAt + this.#timeout;
+    const timeoutAt = this.startedAt + this.#timeout;
     const idleAt = idle ? this.#heardAt + this.#idleTimeout : Infinity;
     const windowAt = this.partedAt + this.#caller.surroundings.patience;
+    this.givenUp ||= now >= timeoutAt;
     if (now >= timeoutAt) this.fail("timeout", `did not finish within its timeout (${this.#timeout} ms).`);
     else if (now >= idleAt) this.fail("timeout", `was silent for its idleTimeout (${this.#idleTimeout} ms).`);
     else if (now >= windowAt) this.lose("could not reach its host within the resumeWindow.");
@@ -199,6 +222,7 @@ export class OutgoingCall extends StreamingEnd {
 
   /** The caller gives up, and wants nothing more. */
   fail(code: string, what: string, cause?: unknown): void {
+    this.givenUp ||= code === "cancelled";
     this.#abandon(new ToolError(code, `${this.name} ${what}`, { started: this.#started, cause }));
   }
 
@@ -224,6 +248,7 @@ export class OutgoingCall extends StreamingEnd {
     this.inbox.seal();
     void this.stopProducer();
     this.#caller.release(this);
+    this.#setWaiting(false);
     if (this.#settle) {
       this.inbox.discard();
       this.#stopListening();
@@ -277,19 +302,23 @@ export class OutgoingCall extends StreamingEnd {
   }
 
   #readStatus(status: Envelope): void {
-    this.#personAsked = status.person === true;
-    const progress = {
-      done: numberField(status, "done"),
-      total: numberField(status, "total"),
-      message: stringField(status, "message"),
-    };
-    const given = Object.entries(progress).filter(([, value]) => value !== undefined);
+    this.#setWaiting(status.person === true);
     if (status.progress !== true) return;
     this.#started = "yes";
+    this.#tell("onProgress", readProgress(status));
+  }
+
+  #setWaiting(waiting: boolean): void {
+    if (waiting === this.#personAsked) return;
+    this.#personAsked = waiting;
+    this.#tell("onWaiting", waiting);
+  }
+
+  #tell(hook: "onProgress" | "onWaiting", value: unknown): void {
     try {
-      this.options.onProgress?.(Object.fromEntries(given));
+      this.options[hook]?.(value as never);
     } catch (error) {
-      this.#caller.surroundings.logger.error(`onProgress of ${this.name} threw: ${messageOf(error)}`);
+      this.#caller.surroundings.logger.error(`${hook} of ${this.name} threw: ${messageOf(error)}`);
     }
   }
 
@@ -336,6 +365,7 @@ export class OutgoingCall extends StreamingEnd {
 
   #notifyHost(answered: boolean, error: ToolError | undefined): void {
     const { link, number, slot } = this;
+    if (!link && this.options.background && this.sent && error?.code === "cancelled") this.binding?.aborted.push(this);
     const reason = answered || !link ? undefined : this.#caller.surroundings.pack({ code: error?.code });
     const lane = (batch: Batch): boolean => {
       batch.add(makeFrame(answered ? DONE : CANCEL, 0, number, slot, reason));
@@ -370,7 +400,7 @@ export class OutgoingCall extends StreamingEnd {
 
   #setTimeout(timeout = Infinity): void {
     this.#timeout = timeout;
-    this.#caller.alarm.set(this.#startedAt + timeout);
+    this.#caller.alarm.set(this.startedAt + timeout);
   }
 
   /** Starts the idle time anew. */

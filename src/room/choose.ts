@@ -1,7 +1,8 @@
+import { digest } from "../../protocol/digest.js";
 import { ToolError } from "../../protocol/errors.js";
 import { splitName } from "../../protocol/names.js";
 import type { Participant } from "../../protocol/participant.js";
-import type { Candidate } from "../call/caller.js";
+import type { Candidate, Found } from "../call/caller.js";
 import { notFound } from "../call/near-names.js";
 import type { Address } from "../call/options.js";
 import type { ToolkitDescription } from "../toolkit/description.js";
@@ -40,8 +41,15 @@ export function listToolkits(offers: Offer[]): RoomToolkit[] {
   });
 }
 
+/** Every caller ranks a pool alike, so a key's calls meet at one member. They wait for it while it is away. */
+function ownerOf(key: string, name: string, offers: Offer[]): Offer[] {
+  const rank = ({ peer }: Offer): number => digest(`${peer.participant.id}${key}`);
+  const able = offers.filter(({ described }) => described.tools?.has(name) !== false);
+  return able.length > 1 ? [able.reduce((best, offer) => (rank(offer) > rank(best) ? offer : best))] : able;
+}
+
 /** The hosts that may take a call: none if it should wait. The error is made only when it is wanted. */
-export function choose(catalog: Catalog, name: string, to: Address | undefined): Candidate[] | (() => ToolError) {
+export function choose(catalog: Catalog, name: string, to: Address | undefined, key?: string): Found {
   const [toolkit] = splitName(String(name));
   const offers = offersFor(catalog, toolkit, to);
   if (offers.length > 1 && !offers.every(({ pool }) => pool)) {
@@ -56,7 +64,7 @@ export function choose(catalog: Catalog, name: string, to: Address | undefined):
   }
   const candidates: Candidate[] = [];
   let hope = false;
-  for (const { peer, described } of offers) {
+  for (const { peer, described } of key === undefined ? offers : ownerOf(key, name, offers)) {
     const tool = described.tools?.get(name);
     if (tool && peer.slot !== 0) candidates.push({ id: peer.participant.id, slot: peer.slot, tool });
     else hope ||= tool !== undefined || !described.tools;

@@ -6,20 +6,18 @@ import { splitName } from "../../protocol/names.js";
 import type { Runtime } from "../runtime.js";
 import { writeDescription } from "../toolkit/description.js";
 import type { Host } from "../toolkit/host.js";
-import { Service } from "../toolkit/service.js";
+import { Service, type ServiceOptions } from "../toolkit/service.js";
 import { type AnyToolkit, compiledOf } from "../toolkit/toolkit.js";
 import { disposable } from "./disposable.js";
 import type { Requests } from "./requests.js";
 
 export const DEFAULT_DRAIN = 10_000;
 
-export interface HostOptions {
+export interface HostOptions extends ServiceOptions {
   /** If false, only a caller that names this host with `to` sees it. That is addressing, not secrecy. Default true. */
   listed?: boolean;
   /** The hosts of this name are interchangeable, and calls spread over them. Default false. */
   pool?: boolean;
-  /** How many of its calls run at once. The rest wait their turn. Default: no limit. */
-  concurrency?: number;
 }
 
 export interface LeaveOptions {
@@ -80,13 +78,16 @@ export class Hosting {
 
   async host(kit: AnyToolkit, options: HostOptions = {}): Promise<Hosted> {
     checkNumber("concurrency", options.concurrency, 1);
+    checkNumber("keys.ttl", options.keys?.ttl, 1);
+    if (typeof options.secrets === "string")
+      throw new TypeError("secrets must be a list, or a function that gives one.");
     const compiled = compiledOf(kit);
     const { name } = kit;
     if (this.#entries.has(name))
       throw new TypeError(`This participant hosts ${name} already. Use hosted.update(kit) to replace it.`);
     const entry: Entry = {
       name,
-      service: new Service(compiled, options.concurrency),
+      service: new Service(compiled, options),
       options,
       changes: [],
       state: "starting",
@@ -192,7 +193,7 @@ export class Hosting {
     });
     cancel?.();
     this.#draining.delete(service);
-    for (const call of service.idle ? [] : this.#host.calls()) {
+    for (const call of service.idle ? [] : [...service.runs, ...this.#host.calls()]) {
       if (call.service !== service) continue;
       call.fail(
         new ToolError(

@@ -111,10 +111,13 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
     return this.#membership.status;
   }
 
-  host(kit: AnyToolkit, options?: HostOptions): ReturnType<Room["host"]> {
-    if (this.#leaving || this.status === "closed")
-      return Promise.reject(new ToolError("unavailable", "Cannot host: the room is closed."));
-    return this.#membership.hosting.host(kit, options);
+  async host(kit: AnyToolkit, options?: HostOptions): ReturnType<Room["host"]> {
+    const closed = (): boolean => this.#leaving || this.status === "closed";
+    if (closed()) throw new ToolError("unavailable", "Cannot host: the room is closed.");
+    const hosting = await this.#membership.serve();
+    const hosted = hosting.host(kit, options);
+    if (closed()) void hosting.stopAll({ drain: 0 });
+    return hosted;
   }
 
   call(name: string, input?: unknown, options?: CallOptions): Promise<unknown> {
@@ -192,8 +195,8 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
     checkNumber("drain", options?.drain);
     const { hosting } = this.#membership;
     this.#leaving = true;
-    const drained = hosting.stopAll(options);
-    if (!hosting.idle) await drained;
+    const drained = hosting?.stopAll(options);
+    if (hosting?.idle === false) await drained;
     this.#socketClosed ??= this.#membership.close(new ToolError("cancelled", "The room was closed."));
     await this.#socketClosed;
   }

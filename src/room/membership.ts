@@ -16,15 +16,15 @@ import type { Link } from "../../protocol/link.js";
 import type { CallEvent, PeerEntry, Welcome } from "../../protocol/messages.js";
 import { type Participant, participantOf } from "../../protocol/participant.js";
 import { Caller, type Directory, type Found } from "../call/caller.js";
-import { type Address, keyOf } from "../call/options.js";
+import { type Address, type CallOptions, keyOf } from "../call/options.js";
 import type { Runtime, Transport } from "../runtime.js";
 import type { Surroundings } from "../surroundings.js";
-import { Host, type Venue } from "../toolkit/host.js";
+import type { Host, Venue } from "../toolkit/host.js";
 import { redact } from "../toolkit/redact.js";
 import { Catalog } from "./catalog.js";
 import { choose } from "./choose.js";
 import { Connection, type ConnectionEvents, type ConnectionSettings } from "./connection.js";
-import { Hosting } from "./hosting.js";
+import type { Hosting } from "./hosting.js";
 import { Observing } from "./observing.js";
 import { Requests } from "./requests.js";
 import type { RoomStatus } from "./room.js";
@@ -32,7 +32,7 @@ import type { RoomStatus } from "./room.js";
 export interface MembershipSettings extends Omit<ConnectionSettings, "greeting"> {
   readonly name: string | undefined;
   readonly attributes: string;
-  readonly venue: Omit<Venue, "serviceOf">;
+  readonly venue: Omit<Venue, "serviceOf" | "refresh">;
   /** The status or the catalog may have changed. */
   changed(): void;
 }
@@ -42,13 +42,15 @@ export class Membership implements ConnectionEvents, Directory {
   readonly requests: Requests;
   readonly catalog: Catalog;
   readonly caller: Caller;
-  readonly hosting: Hosting;
+  /** Made at the first `host`, as is `#host`. */
+  hosting: Hosting | undefined;
   readonly observing: Observing;
   self!: Participant;
   status: RoomStatus = "reconnecting";
   /** Why it is closed. */
   reason: ToolError | undefined;
-  readonly #host: Host;
+  #host: Host | undefined;
+  readonly #runtime: Runtime;
   readonly #connection: Connection;
   readonly #surroundings: Surroundings;
   readonly #settings: MembershipSettings;
@@ -69,6 +71,7 @@ export class Membership implements ConnectionEvents, Directory {
   #renewing = false;
 
   constructor(runtime: Runtime, transport: Transport, surroundings: Surroundings, settings: MembershipSettings) {
+    this.#runtime = runtime;
     this.#surroundings = surroundings;
     this.#settings = settings;
     this.#attributes = settings.attributes;
@@ -76,11 +79,6 @@ export class Membership implements ConnectionEvents, Directory {
     this.catalog = new Catalog(this.requests);
     this.observing = new Observing(this.requests);
     this.caller = new Caller(surroundings, this);
-    this.#host = new Host(
-      surroundings,
-      Object.assign(settings.venue, { serviceOf: (name: string) => this.hosting.serviceOf(name) }),
-    );
-    this.hosting = new Hosting(runtime, this.requests, this.#host);
     const greeting = () => {
       this.#helloAttributes = this.#attributes;
       return { name: settings.name, attributes: this.#attributes };
@@ -95,6 +93,17 @@ export class Membership implements ConnectionEvents, Directory {
       wake: () => this.#connection.check(),
     });
     this.#connection.start();
+  }
+
+  async serve(): Promise<Hosting> {
+    const { Host, Hosting } = await this.#runtime.serving();
+    this.#host ??= new Host(this.#surroundings, {
+      ...this.#settings.venue,
+      serviceOf: (name) => this.hosting?.serviceOf(name),
+      refresh: (then) => this.requests.sync(then),
+    });
+    this.hosting ??= new Hosting(this.#runtime, this.requests, this.#host);
+    return this.hosting;
   }
 
   setAttributes(attributes: string): Promise<void> {
@@ -112,7 +121,7 @@ export class Membership implements ConnectionEvents, Directory {
     this.#stopWatching?.();
     this.#cancelRecovery?.();
     const left = this.#leave(`was ended. ${reason.message}`, reason.code !== "cancelled");
-    void this.hosting.stopAll({ drain: 0 });
+    void this.hosting?.stopAll({ drain: 0 });
     this.observing.endAll(reason.code === "cancelled" ? "done" : reason);
     this.dropped();
     await left;
@@ -128,7 +137,7 @@ export class Membership implements ConnectionEvents, Directory {
     caller.maxOpenCalls = Math.min(limits.maxOpenCalls, welcome.maxOpenCalls);
     requests.open(link);
     if (this.#attributes !== this.#helloAttributes) requests.send(ATTRIBUTES, { attributes: this.#attributes });
-    this.hosting.welcomed();
+    this.hosting?.welcomed();
     this.observing.welcomed();
     const restarted = catalog.welcomed(welcome.instance);
     for (const id of caller.called()) catalog.watch(keyOf({ id }));
@@ -156,7 +165,7 @@ export class Membership implements ConnectionEvents, Directory {
     const { type } = frame;
     if (type >= OPEN) {
       if (frame.flags & FROM_HOST) this.caller.receive(frame);
-      else this.#host.receive(frame, link);
+      else this.#host?.receive(frame, link);
       return;
     }
     this.#news = true;
@@ -181,7 +190,7 @@ export class Membership implements ConnectionEvents, Directory {
     this.#early.clear();
     this.requests.close();
     this.catalog.disconnected();
-    this.#host.disconnected();
+    this.#host?.disconnected();
     this.caller.disconnected();
     this.#settings.changed();
   }
@@ -196,8 +205,8 @@ export class Membership implements ConnectionEvents, Directory {
     return this.#link;
   }
 
-  find(name: string, to: Address | undefined): Found {
-    if (to) return choose(this.catalog, name, to);
+  find(name: string, { to, key }: CallOptions): Found {
+    if (to || key !== undefined) return choose(this.catalog, name, to, key);
     if (this.#choicesVersion !== this.catalog.toolkitsVersion) this.#choices.clear();
     this.#choicesVersion = this.catalog.toolkitsVersion;
     let found = this.#choices.get(name);
@@ -221,7 +230,7 @@ export class Membership implements ConnectionEvents, Directory {
 
   expects(id: string, reason: unknown): boolean {
     if (reason === "participant" && this.#cancelRecovery) return true;
-    for (const call of this.#host.calls()) {
+    for (const call of this.#host?.calls() ?? []) {
       if (!call.over && (call.guest.participant.id === id || call.onBehalfOf?.id === id)) return true;
     }
     return false;
@@ -261,6 +270,6 @@ export class Membership implements ConnectionEvents, Directory {
 
   #endCalls(why: string, lost: boolean): void {
     this.caller.endAll(why, lost);
-    this.#host.endAll(why);
+    this.#host?.endAll(why);
   }
 }

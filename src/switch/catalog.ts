@@ -1,4 +1,4 @@
-import type { Grants } from "../../protocol/grants.js";
+import { type Grants, mayAsk } from "../../protocol/grants.js";
 import type { PeerEntry } from "../../protocol/messages.js";
 import { type Audience, viewOf } from "./descriptions.js";
 import type { Member } from "./member.js";
@@ -35,7 +35,7 @@ export class Catalog {
 
   /** Starts `session`'s catalog with the hosts that it may call. Follow it with `remove`. */
   add(session: Session, grants: Grants): Audience {
-    const key = this.#shared.hash(JSON.stringify(grants.call));
+    const key = this.#shared.hash(JSON.stringify([grants.call, mayAsk(grants)]));
     const audience = this.#audiences.get(key) ?? { key, grants, sessions: new Set() };
     this.#audiences.set(key, audience);
     audience.sessions.add(session);

@@ -6,7 +6,14 @@ import { isSpec, type Spec } from "../../protocol/spec.js";
 import { resolveSchema } from "../schema/resolve.js";
 import type { JsonSchema, Validator } from "../schema/validator.js";
 import type { Context, Middleware } from "./context.js";
-import { pickTraits, type ToolDescription, type ToolkitDescription, toolkitTraits } from "./description.js";
+import {
+  kindOf,
+  pickTraits,
+  TOOL_TRAITS,
+  type ToolDescription,
+  type ToolkitDescription,
+  toolkitTraits,
+} from "./description.js";
 import { Gate, type Validation } from "./gate.js";
 import type { Schema, ToolContract } from "./tool.js";
 import type { ToolkitDefinition } from "./toolkit.js";
@@ -40,6 +47,11 @@ export function compileTool(
   if (!isRecord(definition)) throw new TypeError("it is no tool. Make one with tool({ … }).");
   checkNumber("timeout", definition.timeout);
   checkNumber("idleTimeout", definition.idleTimeout);
+  const { approval } = definition;
+  const traits: Record<string, unknown> = { ...definition, approval: typeof approval === "function" || approval };
+  for (const [name, kind] of Object.entries(TOOL_TRAITS)) {
+    if (traits[name] != null && kindOf(traits[name]) !== kind) throw new TypeError(`${name} must be a ${kind}.`);
+  }
   const defs = { ...within?.defs, ...(definition.defs as object) };
   const gateOf = (field: "input" | "output" | "params", otherwise: Spec): Gate => {
     const given = definition[field];
@@ -61,7 +73,7 @@ export function compileTool(
   const input = definition.input === undefined ? anyObject(within?.validation) : gateOf("input", ANY_OBJECT);
   const description = {
     name: within?.name ?? "",
-    ...pickTraits(definition),
+    ...pickTraits(traits),
     input: input.spec,
     output: output.spec,
     ...(params && { params: params.spec.schema }),

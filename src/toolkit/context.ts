@@ -6,6 +6,19 @@ import type { Around } from "../middleware.js";
 import type { Room } from "../room/room.js";
 import type { ToolDescription } from "./description.js";
 import type { IncomingCall } from "./incoming-call.js";
+import type { RunInput } from "./inference.js";
+import { ask } from "./people.js";
+import type { Schema } from "./tool.js";
+
+export interface Question<S extends Schema | undefined = Schema | undefined> {
+  message: string;
+  /** What the answer must meet. Default: any string. */
+  schema?: S;
+  /** An http or https page that the person should open first, as for signing in. */
+  url?: string;
+  /** Milliseconds. Default: none. */
+  timeout?: number;
+}
 
 /** What a tool knows of the call that it is serving. */
 export interface Context<Params = JsonObject> {
@@ -18,10 +31,16 @@ export interface Context<Params = JsonObject> {
   readonly caller: Participant;
   readonly onBehalfOf: Participant | undefined;
   readonly callId: string;
+  /** The `key` that the caller gave. */
+  readonly key: string | undefined;
   /** Absent in a local call. */
   readonly room: Room | undefined;
   /** Tells the caller how far the tool is, and restarts its idle time. */
   readonly progress: (progress: Progress) => void;
+  /** Puts a question to a person. Throws `denied` if there is none, or if they decline. */
+  readonly ask: <const S extends Schema | undefined = undefined>(
+    question: string | Question<S>,
+  ) => Promise<S extends undefined ? string : RunInput<S>>;
   /** Calls another tool on behalf of whoever this call is for, and cancels it with this one. */
   readonly call: (name: string, input?: unknown, options?: CallOptions) => Promise<unknown>;
   readonly stream: (name: string, input?: unknown, options?: CallOptions) => AsyncGenerator<unknown, void>;
@@ -82,12 +101,20 @@ export class CallContext implements Context {
     return callIdOf(this.caller.id, this.#call.number);
   }
 
+  get key(): string | undefined {
+    return this.#call.key;
+  }
+
   get room(): Room | undefined {
     return this.#call.host.venue.room;
   }
 
   get progress(): Context["progress"] {
     return (progress) => this.#call.progress(progress);
+  }
+
+  get ask(): Context["ask"] {
+    return (question) => ask(this.#call, question) as never;
   }
 
   get call(): Context["call"] {
@@ -101,6 +128,10 @@ export class CallContext implements Context {
   }
 
   #nested(options: CallOptions | undefined): CallOptions {
-    return { onBehalfOf: this.onBehalfOf ?? this.caller, ...options };
+    const onWaiting = (waiting: boolean): void => {
+      this.#call.waitsForPerson(waiting);
+      options?.onWaiting?.(waiting);
+    };
+    return { onBehalfOf: this.#call.servedFor, ...options, onWaiting };
   }
 }

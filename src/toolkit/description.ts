@@ -19,6 +19,14 @@ export interface ToolTraits {
   idempotent?: boolean;
   /** It may destroy something. */
   destructive?: boolean;
+  /** One line about a call for a user interface. Places such as `{user.name}` are filled from the input. */
+  summarize?: string;
+  /** An agent's turn ends with this tool. */
+  terminal?: boolean;
+  /** Whether a model is always shown it (`pinned`), has to search for it (`deferred`), or never gets it (`programs`). */
+  exposure?: "pinned" | "deferred" | "programs";
+  /** Dotted paths of fields in its input, params and output that belong in no log or error. `*` is any key. */
+  secret?: readonly string[];
 }
 
 /** A tool as callers see it. Its schemas are plain JSON Schema and stand alone. */
@@ -27,6 +35,8 @@ export interface ToolDescription extends Readonly<ToolTraits> {
   readonly input: Spec<ContentType, JsonSchema>;
   readonly output: Spec<ContentType, JsonSchema>;
   readonly params?: JsonSchema;
+  /** A call may have to wait for a person's approval. */
+  readonly approval?: boolean;
 }
 
 export interface ToolkitTraits {
@@ -53,11 +63,20 @@ export const TOOL_TRAITS = {
   readOnly: "boolean",
   idempotent: "boolean",
   destructive: "boolean",
+  approval: "boolean",
+  summarize: "string",
+  terminal: "boolean",
+  exposure: "string",
+  secret: "list of strings",
 };
+
+export function kindOf(value: unknown): string {
+  return Array.isArray(value) && value.every((item) => typeof item === "string") ? "list of strings" : typeof value;
+}
 
 /** The fields of `source` that `kinds` names and that are of that kind. */
 export function pickTraits(source: object, kinds: Record<string, string> = TOOL_TRAITS): ToolTraits {
-  return Object.fromEntries(Object.entries(source).filter(([name, value]) => typeof value === kinds[name]));
+  return Object.fromEntries(Object.entries(source).filter(([name, value]) => kindOf(value) === kinds[name]));
 }
 
 export function toolkitTraits(source: object): Omit<ToolkitDescription, "name" | "tools"> {

@@ -1,4 +1,4 @@
-// The way of one call at its host: validate, middleware, run, validate.
+// The way of one call at its host: validate, key, middleware, approval, run, validate.
 import { type FileContent, json } from "../../protocol/content.js";
 import { ContentFault } from "../../protocol/json-value.js";
 import { type Content, type Encoded, encodeContent } from "../../protocol/records.js";
@@ -6,20 +6,30 @@ import { contentError, isSource, readAll } from "../call/streaming-end.js";
 import { runAround } from "../middleware.js";
 import type { CompiledTool } from "./compile.js";
 import { CallContext, type Middleware, type ToolCall } from "./context.js";
+import { stringsAt } from "./failure.js";
 import type { Gate } from "./gate.js";
 import type { IncomingCall } from "./incoming-call.js";
-import { redact } from "./redact.js";
+import { fingerprint } from "./keys.js";
+import { approve } from "./people.js";
 
-/** Runs a call to its end. It awaits only what is asynchronous, so a plain tool answers in the tick that asked. */
+/**
+ * Runs a call to its end. It awaits only what is asynchronous, so a plain tool answers in the tick that asked.
+ * `ended` frees its `concurrency` slot. A call without one may only join its key's run.
+ */
 export async function execute(
-  call: IncomingCall,
+  incoming: IncomingCall,
   tool: CompiledTool,
   middleware: readonly Middleware[],
-  ended: () => void,
+  ended: (() => void) | undefined,
 ): Promise<void> {
+  let call = incoming;
   try {
     let input: unknown;
+    let print: string | undefined;
     try {
+      const { params } = call;
+      const { secret } = tool.description;
+      if (secret) call.secrets = stringsAt(params, secret);
       if (tool.params) call.params = (await passParams(tool.params, call.params)) as IncomingCall["params"];
       if (tool.input.spec.stream)
         input = readAll(
@@ -29,6 +39,8 @@ export async function execute(
       else {
         let content = call.read();
         for (; content === undefined; content = call.read()) await call.readable();
+        if (secret) call.secrets = [...stringsAt(params, secret), ...stringsAt(content?.value, secret)];
+        if (content && call.key !== undefined) print = fingerprint(content, params, call.host.surroundings.limits);
         input = passSingle(tool.input, content);
         if (input instanceof Promise) input = await input;
       }
@@ -37,12 +49,25 @@ export async function execute(
     }
     if (call.over) return;
 
+    const keyed = print === undefined ? undefined : await call.host.keys.claim(call, print, ended !== undefined);
+    if (print !== undefined && !keyed) return;
+    call = keyed ?? call;
+
     const ctx = new CallContext(call);
-    const run = ({ input }: Pick<ToolCall, "input">): unknown => {
+    const start = ({ input }: Pick<ToolCall, "input">): unknown => {
       if (call.over) ctx.signal.throwIfAborted();
       else call.state = "running";
       return tool.definition.run?.(input, ctx);
     };
+    // Inside the middleware, so that a person sees the very input that `run` gets, and nothing that a guardrail refuses.
+    const run =
+      tool.definition.approval || keyed
+        ? async ({ input }: Pick<ToolCall, "input">): Promise<unknown> => {
+            await approve(call, tool, input, ctx);
+            if (!call.over) await keyed?.start();
+            return start({ input });
+          }
+        : start;
     let result =
       middleware.length === 0
         ? run({ input })
@@ -66,7 +91,7 @@ export async function execute(
   } catch (thrown) {
     await call.threw(thrown);
   } finally {
-    ended();
+    ended?.();
   }
 }
 
@@ -132,6 +157,6 @@ function guard<T>(action: () => T | Promise<T>, fail: (fault: unknown) => never)
 
 function failOutput(call: IncomingCall, fault: unknown): never {
   const error = contentError(fault, "output", call.name, "yes");
-  if (!call.over) call.host.surroundings.logger.warn(redact(error.message));
+  if (!call.over) call.report(error.message);
   throw error;
 }

@@ -1,6 +1,6 @@
 import { type Account, openAccount } from "../../protocol/budget.js";
-import { type Open, readOpen } from "../../protocol/call-frames.js";
-import { envelopeOf, readEnvelope, stringField } from "../../protocol/envelope.js";
+import { readOpen } from "../../protocol/call-frames.js";
+import { envelopeOf } from "../../protocol/envelope.js";
 import { messageOf, ToolError } from "../../protocol/errors.js";
 import {
   BEHALF,
@@ -11,26 +11,24 @@ import {
   type Frame,
   HELD_ONLY,
   LEFT,
-  NESTED,
   OPEN,
   REPEAT,
   RESUMED,
-  STREAMS_INPUT,
-  TAKES_STREAM,
 } from "../../protocol/frames.js";
-import { parseSmallObject } from "../../protocol/json-value.js";
 import { formatBytes } from "../../protocol/limits.js";
 import type { Link } from "../../protocol/link.js";
 import { admit, type Mark, Marks } from "../../protocol/marks.js";
 import type { CallerEntry, Identity } from "../../protocol/messages.js";
-import { refusalFrame } from "../../protocol/outcome.js";
+import { type Outcome, refusalFrame } from "../../protocol/outcome.js";
 import { type Participant, participantOf } from "../../protocol/participant.js";
 import { Alarm } from "../alarm.js";
 import type { Invoker } from "../call/invoke.js";
 import type { Room } from "../room/room.js";
 import type { Surroundings } from "../surroundings.js";
 import { IncomingCall } from "./incoming-call.js";
+import { Keys } from "./keys.js";
 import type { Service } from "./service.js";
+import { startCall } from "./start-call.js";
 
 /** What a host needs of the place where it serves. */
 export interface Venue {
@@ -39,6 +37,8 @@ export interface Venue {
   readonly invoker: Invoker;
   /** The service that has `toolkit.tool`. */
   serviceOf(name: string): Service | undefined;
+  /** Calls `then` once the room's catalog is as fresh as the server's. */
+  refresh(then: () => void): void;
   /** A tool threw something other than a `ToolError` of its own. */
   threw(message: string, thrown: unknown): void;
 }
@@ -55,19 +55,30 @@ export interface Guest {
   behalf: Participant | undefined;
 }
 
+/** A `cancel` also comes when the caller's time is up, which a background run outlives. */
+function saysAborted(frame: Frame): boolean {
+  try {
+    return envelopeOf(frame).code === "cancelled";
+  } catch {
+    return false;
+  }
+}
+
 /** All the calls that one participant serves: it runs each at most once, and holds it while its caller is away. */
 export class Host {
   readonly surroundings: Surroundings;
   readonly venue: Venue;
+  readonly keys: Keys;
   readonly #guests = new Map<string, Guest>();
   readonly #bySlot = new Map<number, Guest>();
   readonly #marks: Marks;
   readonly #alarm: Alarm;
   #held = 0;
 
-  constructor(surroundings: Surroundings, venue: Venue) {
+  constructor(surroundings: Surroundings, venue: Venue, keys = new Keys()) {
     this.surroundings = surroundings;
     this.venue = venue;
+    this.keys = keys;
     this.#marks = new Marks(surroundings.limits.maxRememberedCallers);
     this.#alarm = new Alarm(surroundings.clock, (now) => this.#expire(now));
   }
@@ -88,8 +99,10 @@ export class Host {
     if (!guest) return;
     const call = guest.calls.get(frame.number);
     if (type === OPEN) this.#open(guest, call, frame, link);
-    else if (type === DONE || type === CANCEL) call && this.#forget(call, "cancelled", "was cancelled by its caller.");
-    else if (type === BEHALF) guest.behalf = participantOf(envelopeOf(frame) as unknown as Identity);
+    else if (type === DONE || type === CANCEL) {
+      if (call?.key !== undefined) call.aborted = type === CANCEL && saysAborted(frame);
+      if (call) this.#forget(call, "cancelled", "was cancelled by its caller.");
+    } else if (type === BEHALF) guest.behalf = participantOf(envelopeOf(frame) as unknown as Identity);
     else if (type === RESUMED || type === DETACHED) {
       if (type === DETACHED) this.#part(guest);
       if (type === DETACHED && !(frame.flags & LEFT)) return;
@@ -138,59 +151,42 @@ export class Host {
   }
 
   #open(guest: Guest, held: IncomingCall | undefined, frame: Frame, link: Link): void {
-    const { maxHeldCalls, maxBufferedBytes } = this.surroundings.limits;
     const open = readOpen(frame);
-    const { name } = open;
     const repeat = (frame.flags & REPEAT) !== 0;
     const { behalf } = guest;
     guest.behalf = undefined;
-    if (!held) {
-      const refuse = (code: string, message: string, started?: "maybe"): void =>
-        link.write(refusalFrame(frame.number, frame.slot, this.surroundings.pack({ code, message, started })));
-      if (!admit(guest.mark, frame.number, repeat))
-        return refuse("lost", `${name} was lost: its host no longer holds it.`, "maybe");
-      if (this.#held >= maxHeldCalls)
-        return refuse("overloaded", `The host of ${name} is at maxHeldCalls (${maxHeldCalls}).`);
-      if (guest.account.kept > maxBufferedBytes) {
-        return refuse(
-          "overloaded",
-          `The host of ${name} keeps more than maxBufferedBytes (${formatBytes(maxBufferedBytes)}) for you.`,
-        );
-      }
+    const refusal = held ? undefined : this.#refusalFor(guest, frame.number, open.name, repeat);
+    if (refusal) {
+      link.write(refusalFrame(frame.number, frame.slot, this.surroundings.pack(refusal)));
+      return;
     }
-    const call = held ?? new IncomingCall(this, guest, frame.number, name);
+    const call = held ?? new IncomingCall(this, guest, frame.number, open.name);
     if (!held) {
       guest.calls.set(call.number, call);
       this.#held++;
       call.onBehalfOf = behalf;
+      // Before it takes any input: what it confirms, the caller drops and cannot send again.
+      if (frame.flags & HELD_ONLY) call.fail(new ToolError("denied", `${call.name} must be admitted anew.`), "now");
     }
     try {
       call.attach(link, frame, open, repeat);
-      if (!held) this.#start(call, frame, open);
+      if (!held && !(frame.flags & HELD_ONLY)) startCall(call, frame, open);
     } catch (fault) {
       this.#broke(call, fault);
     }
   }
 
-  #start(call: IncomingCall, { flags, bytes }: Frame, { name, envelopeStart, dataStart }: Open): void {
-    const service = this.venue.serviceOf(name);
-    const tool = service?.kit.tools.get(name);
-    const refuse = (code: string, what: string, again?: "now"): void =>
-      call.fail(new ToolError(code, `${name} ${what}`), again);
-    if (flags & HELD_ONLY) return refuse("denied", "could not show its right to onBehalfOf.", "now");
-    if (!service || !tool) return refuse("unavailable", "is no longer hosted there.");
-    if (flags & STREAMS_INPUT && !tool.input.spec.stream)
-      return refuse("invalid_input", "takes one value, not a stream.");
-    if (tool.output.spec.stream && !(flags & TAKES_STREAM))
-      return refuse("invalid_input", "gives a stream. Use stream() instead of call().");
-    if (dataStart > envelopeStart) {
-      const envelope = readEnvelope(bytes, envelopeStart, dataStart);
-      const [params, meta] = [stringField(envelope, "params"), stringField(envelope, "meta")];
-      call.params = params === undefined ? undefined : parseSmallObject(params);
-      call.meta = meta === undefined ? undefined : parseSmallObject(meta);
-      if (!tool.params && Object.keys(call.params ?? {}).length > 0) return refuse("invalid_input", "takes no params.");
+  #refusalFor(guest: Guest, number: number, name: string, repeat: boolean): Outcome | undefined {
+    const { maxHeldCalls, maxBufferedBytes } = this.surroundings.limits;
+    if (!admit(guest.mark, number, repeat)) {
+      return { code: "lost", message: `${name} was lost: its host no longer holds it.`, started: "maybe" };
     }
-    service.admit(call, tool, (flags & NESTED) !== 0);
+    if (this.#held >= maxHeldCalls) {
+      return { code: "overloaded", message: `The host of ${name} is at maxHeldCalls (${maxHeldCalls}).` };
+    }
+    if (guest.account.kept <= maxBufferedBytes) return undefined;
+    const limit = formatBytes(maxBufferedBytes);
+    return { code: "overloaded", message: `The host of ${name} keeps more than maxBufferedBytes (${limit}) for you.` };
   }
 
   /** A caller's bad frame ends its own call, at once and without the output that it has not confirmed. */

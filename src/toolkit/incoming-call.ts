@@ -6,16 +6,23 @@ import { CREDIT, FROM_HOST, type Frame, INPUT_ENDS, makeFrame, STATUS } from "..
 import type { Link } from "../../protocol/link.js";
 import type { Outcome } from "../../protocol/outcome.js";
 import type { Participant } from "../../protocol/participant.js";
-import type { Encoded } from "../../protocol/records.js";
-import type { Progress } from "../call/options.js";
+import type { Encoded, RecordParts } from "../../protocol/records.js";
+import type { CallOptions, Progress } from "../call/options.js";
 import { callErrors } from "../call/outgoing-call.js";
 import { contentError, type Source, StreamingEnd } from "../call/streaming-end.js";
+import { outcomeOf, withhold } from "./failure.js";
 import type { Guest, Host } from "./host.js";
-import { outcomeOf, redact, stackOf } from "./redact.js";
+import { redact, stackOf } from "./redact.js";
 import type { Service } from "./service.js";
 
 /** Reports of progress that may wait to be sent. Beyond that the older ones are dropped. */
 const MAX_WAITING_STATUSES = 32;
+
+/** The latest report of progress, and whether the call waits for a person. */
+export interface Status {
+  readonly progress: Progress | undefined;
+  readonly person: boolean;
+}
 
 /**
  * A call at its host. It is held after it has answered, until the caller says that the answer has arrived.
@@ -32,11 +39,20 @@ export class IncomingCall extends StreamingEnd {
   onBehalfOf: Participant | undefined;
   params: JsonObject | undefined;
   meta: JsonObject | undefined;
+  key: string | undefined;
+  background = false;
+  /** Its caller aborted it, as against timing out or going away. Known only for a call with a key. */
+  aborted = false;
+  /** The values of its input's secret fields. */
+  secrets: readonly string[] | undefined;
+  onEnd: (() => void) | undefined;
+  protected status: Status | undefined;
   /** When it lost its route. Infinity while it has one. */
   partedAt = Infinity;
   #controller: AbortController | undefined;
   #abortReason: ToolError | undefined;
-  #status: Uint8Array | undefined;
+  #packedStatus: Uint8Array | undefined;
+  #personWaits = 0;
   #waitingStatuses = 0;
 
   constructor(host: Host, guest: Guest, number: number, name: string) {
@@ -57,6 +73,11 @@ export class IncomingCall extends StreamingEnd {
     return this.#controller.signal;
   }
 
+  /** On whose behalf its nested calls are made. */
+  get servedFor(): CallOptions["onBehalfOf"] {
+    return this.onBehalfOf ?? this.guest.participant;
+  }
+
   /** Takes the call's `open`, first or repeated. */
   attach(link: Link, frame: Frame, open: Open, repeat: boolean): void {
     this.dropRoute();
@@ -64,7 +85,7 @@ export class IncomingCall extends StreamingEnd {
     this.slot = frame.slot;
     this.partedAt = Infinity;
     if (repeat) this.sendCredit();
-    if (this.#status && !this.over) this.#sendStatus();
+    if (this.status && !this.over) this.#sendStatus(this.status);
     this.credited(open.received, open.limit, false);
     if (!this.inbox.ended) this.accept(0, frame.bytes, open.dataStart, frame.end, (frame.flags & INPUT_ENDS) !== 0);
   }
@@ -80,16 +101,28 @@ export class IncomingCall extends StreamingEnd {
   }
 
   progress({ done, total, message }: Progress): void {
+    const finite = (value: number | undefined): number | undefined => (Number.isFinite(value) ? value : undefined);
+    const text = message === undefined ? undefined : this.#scrub(String(message));
+    const progress = { done: finite(done), total: finite(total), message: text };
+    this.setStatus({ progress, person: this.#personWaits > 0 });
+  }
+
+  /** A wait begins or ends: its own, or a nested call's. While any lasts, its caller's idle time stands still. */
+  waitsForPerson(begins: boolean): void {
+    this.#personWaits += begins ? 1 : -1;
+    this.setStatus({ progress: this.status?.progress, person: this.#personWaits > 0 });
+  }
+
+  setStatus(status: Status): void {
     if (this.over) return;
-    const finite = (value: unknown): unknown => (Number.isFinite(value) ? value : undefined);
-    const text = message === undefined ? undefined : redact(String(message));
-    this.#status = this.host.surroundings.pack({
-      progress: true,
-      done: finite(done),
-      total: finite(total),
-      message: text,
-    });
-    this.#sendStatus();
+    const known = status.progress === this.status?.progress;
+    this.status = status;
+    this.#sendStatus(known ? { ...status, progress: undefined } : status);
+  }
+
+  /** Writes to the host's own log. */
+  report(message: string): void {
+    this.host.surroundings.logger.warn(this.#scrub(message));
   }
 
   /** Sends every content of `source`, then closes. */
@@ -99,7 +132,7 @@ export class IncomingCall extends StreamingEnd {
   }
 
   /** Sends the last content, if there is one, and closes. */
-  answer(last: Encoded | undefined): void {
+  answer(last: RecordParts | undefined): void {
     if (this.over) return;
     if (last) this.outbox.write(last);
     this.#end("answered", undefined);
@@ -111,7 +144,7 @@ export class IncomingCall extends StreamingEnd {
     if (this.over) return stopped;
     if (isToolError(thrown) && !callErrors.has(thrown)) this.fail(thrown);
     else {
-      this.host.venue.threw(`${this.name} threw: ${stackOf(thrown)}`, thrown);
+      this.host.venue.threw(`${this.name} threw: ${stackOf(thrown, (text) => this.#withhold(text))}`, thrown);
       this.fail(new ToolError("failed", `${this.name} failed: ${messageOf(thrown)}`, { cause: thrown }));
     }
     return stopped;
@@ -121,7 +154,13 @@ export class IncomingCall extends StreamingEnd {
   fail(error: ToolError, again?: Outcome["again"]): void {
     if (this.over) return;
     const started = this.state === "running" ? "yes" : error.code === "lost" ? error.started : "no";
-    this.outcome = this.host.surroundings.pack({ ...outcomeOf(error, started), again });
+    this.close({ ...outcomeOf(error, started, this.#allSecrets()), again }, error);
+  }
+
+  /** Closes with an outcome that is fit to leave. */
+  close(outcome: Outcome, error: ToolError): void {
+    if (this.over) return;
+    this.outcome = this.host.surroundings.pack(outcome);
     this.#end("answered", error);
   }
 
@@ -163,21 +202,40 @@ export class IncomingCall extends StreamingEnd {
     this.outbox.close();
     this.leave();
     this.sendData();
+    this.onEnd?.();
     if (!error) return;
-    this.#abortReason = error;
-    this.#controller?.abort(error);
+    this.abort(error);
     this.service?.dequeue(this);
   }
 
-  #sendStatus(): void {
+  protected abort(reason: ToolError): void {
+    this.#abortReason ??= reason;
+    this.#controller?.abort(reason);
+  }
+
+  #allSecrets(): readonly unknown[] {
+    return [...(this.secrets ?? []), ...(this.service?.secrets() ?? [])];
+  }
+
+  #withhold(text: string): string {
+    return withhold(text, this.#allSecrets());
+  }
+
+  #scrub(text: string): string {
+    return redact(this.#withhold(text));
+  }
+
+  #sendStatus({ progress, person }: Status): void {
     const { link, slot } = this;
-    const status = this.#status;
-    if (!link || this.#waitingStatuses >= MAX_WAITING_STATUSES) return;
+    if (!link) return;
+    const status = this.host.surroundings.pack({ ...progress, progress: progress !== undefined, person });
+    this.#packedStatus = status;
+    if (this.#waitingStatuses >= MAX_WAITING_STATUSES) return;
     const last = ++this.#waitingStatuses === MAX_WAITING_STATUSES;
     link.schedule((batch) => {
       if (this.link !== link || this.slot !== slot) return false;
       this.#waitingStatuses--;
-      batch.add(makeFrame(STATUS, FROM_HOST, this.number, slot, last ? this.#status : status));
+      batch.add(makeFrame(STATUS, FROM_HOST, this.number, slot, last ? this.#packedStatus : status));
       return false;
     });
   }

@@ -1,9 +1,6 @@
-import { isToolError, messageOf, type Started, type ToolError } from "../../protocol/errors.js";
-import { encodeSmallObject } from "../../protocol/json-value.js";
-import { MAX_CODE_LENGTH, type Outcome } from "../../protocol/outcome.js";
+import { messageOf } from "../../protocol/errors.js";
 
 const MAX_MESSAGE_LENGTH = 2000;
-const MAX_CAUSES = 2;
 
 // The first group of each stays, and the rest goes.
 const SECRETS = [
@@ -24,31 +21,7 @@ export function redact(text: string, length = MAX_MESSAGE_LENGTH): string {
 }
 
 /** For the host's own log. */
-export function stackOf(thrown: unknown): string {
+export function stackOf(thrown: unknown, clean = (text: string): string => text): string {
   const stack = (thrown as Error | undefined)?.stack;
-  return redact(typeof stack === "string" ? stack : messageOf(thrown), 4 * MAX_MESSAGE_LENGTH);
-}
-
-function smallJson(value: unknown): string | undefined {
-  try {
-    return value === undefined ? undefined : encodeSmallObject({ v: value }, "data").slice('{"v":'.length, -1);
-  } catch {
-    // The error matters more than what is attached to it.
-    return undefined;
-  }
-}
-
-/** What may leave the host of an error. */
-export function outcomeOf(error: ToolError, started: Started, causes = MAX_CAUSES): Outcome {
-  const { cause, retryAfter } = error;
-  const issues = Array.isArray(error.issues) ? error.issues.slice(0, 20) : undefined;
-  return {
-    code: String(error.code).slice(0, MAX_CODE_LENGTH),
-    message: redact(String(error.message)),
-    started,
-    issues: smallJson(issues?.map((issue) => ({ path: issue?.path, message: redact(String(issue?.message), 300) }))),
-    retryAfter: Number.isFinite(retryAfter) ? retryAfter : undefined,
-    data: smallJson(error.data),
-    cause: causes > 0 && isToolError(cause) ? outcomeOf(cause, cause.started, causes - 1) : undefined,
-  };
+  return redact(clean(typeof stack === "string" ? stack : messageOf(thrown)), 4 * MAX_MESSAGE_LENGTH);
 }

@@ -1,12 +1,29 @@
 import { ToolError } from "../../protocol/errors.js";
 import type { CompiledTool, CompiledToolkit } from "./compile.js";
+import type { Context } from "./context.js";
 import { execute } from "./execute.js";
 import type { IncomingCall } from "./incoming-call.js";
+import type { KeyStore } from "./key-store.js";
+import type { Approval, ApprovalRequest } from "./person.js";
+
+export interface ServiceOptions {
+  /** How many of its calls run at once. The rest wait their turn. Default: no limit. */
+  concurrency?: number;
+  /** Decides on calls that need approval, in place of the room's people. Only `true` or `{ approved: true }` lets one run. */
+  approve?: (request: ApprovalRequest, ctx: Context) => boolean | Approval | PromiseLike<boolean | Approval>;
+  /** `ttl` is how long a key's outcome is kept, in milliseconds: 10 minutes by default. A `store` keeps it past a restart. */
+  keys?: { ttl?: number; store?: KeyStore };
+  /** Values to take out of errors, progress and the log. */
+  secrets?: readonly (string | undefined)[] | (() => readonly (string | undefined)[]);
+}
 
 /** One hosted toolkit at work: it gives calls their `concurrency` slots, and knows when it has none left. */
 export class Service {
   /** Calls that have begun keep the version that they began with. */
   kit: CompiledToolkit;
+  readonly options: ServiceOptions;
+  /** The keyed runs that someone wants. */
+  readonly runs = new Set<IncomingCall>();
   readonly #concurrency: number;
   readonly #waiting = new Map<IncomingCall, () => void>();
   #running = 0;
@@ -14,9 +31,10 @@ export class Service {
   #starting = false;
   readonly #onIdle: (() => void)[] = [];
 
-  constructor(kit: CompiledToolkit, concurrency = Infinity) {
+  constructor(kit: CompiledToolkit, options: ServiceOptions = {}) {
     this.kit = kit;
-    this.#concurrency = concurrency;
+    this.options = options;
+    this.#concurrency = options.concurrency ?? Infinity;
   }
 
   get idle(): boolean {
@@ -30,7 +48,8 @@ export class Service {
     if (this.#running < this.#concurrency) {
       this.#running++;
       void execute(call, tool, middleware, this.#ended);
-    } else if (nested) {
+    } else if (call.key !== undefined && call.host.keys.knows(call)) void execute(call, tool, middleware, undefined);
+    else if (nested) {
       // Its parent may hold the very slot that it would wait for.
       call.fail(
         new ToolError(
@@ -39,6 +58,25 @@ export class Service {
         ),
       );
     } else this.#waiting.set(call, () => void execute(call, tool, middleware, this.#ended));
+  }
+
+  secrets(): readonly unknown[] {
+    const { secrets = [] } = this.options;
+    try {
+      return [...(typeof secrets === "function" ? secrets() : secrets)];
+    } catch {
+      // This is asked while a call is being ended, which must go on.
+      return [];
+    }
+  }
+
+  hold(run: IncomingCall): void {
+    this.runs.add(run);
+    this.#held++;
+  }
+
+  release(run: IncomingCall): void {
+    if (this.runs.delete(run)) this.forget();
   }
 
   dequeue(call: IncomingCall): void {

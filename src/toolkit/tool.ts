@@ -20,9 +20,14 @@ export interface ToolContract<I = unknown, O = unknown, P = unknown> extends Too
   params?: P;
   /** Schemas that this tool's own may name as `#/$defs/name`. */
   defs?: Record<string, JsonSchema>;
+  /** Holds a call until a person approves it: always, or unless this function of the validated input says `false`. */
+  approval?: NeedsApproval<never, never>;
 }
 
+type NeedsApproval<Input, Ctx> = boolean | ((input: Input, ctx: Ctx) => boolean | PromiseLike<boolean>);
+
 export interface Tool<I = unknown, O = unknown, P = unknown, R = unknown> extends ToolContract<I, O, P> {
+  approval?: NeedsApproval<RunInput<I>, Context<RunParams<P>>>;
   run(input: RunInput<I>, ctx: Context<RunParams<P>>): R;
 }
 
@@ -49,7 +54,7 @@ export function tool<
   const I extends Direction = undefined,
   const O extends Direction = undefined,
   const P extends Schema | undefined = undefined,
->(definition: ToolContract<I, O, P> & { run?: undefined }): ToolContract<I, O, P>;
+>(definition: Omit<Tool<I, O, P>, "run"> & { run?: undefined }): ToolContract<I, O, P>;
 export function tool(definition: ToolContract): ToolContract {
   compileTool(definition);
   return definition;

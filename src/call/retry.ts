@@ -1,0 +1,53 @@
+import { amend, type ToolError } from "../../protocol/errors.js";
+import type { Caller } from "./caller.js";
+import type { RetryOptions } from "./options.js";
+import { callErrors, type OutgoingCall } from "./outgoing-call.js";
+
+/** The attempts at one call. Each is a call of its own, which waits unsent until its turn has come. */
+export class Retry {
+  readonly #caller: Caller;
+  readonly #options: RetryOptions;
+  readonly #tried = new Set<string>();
+  #last: OutgoingCall | undefined;
+  #attempt = 1;
+  #notBefore = 0;
+  #mayHaveRun = false;
+
+  constructor(caller: Caller, options: RetryOptions) {
+    this.#caller = caller;
+    this.#options = options;
+  }
+
+  /** Makes `call`, which has not started, the next attempt. */
+  next(call: OutgoingCall): void {
+    call.startedAt = this.#last?.startedAt ?? call.startedAt;
+    call.notBefore = this.#notBefore;
+    call.tried = this.#tried;
+    this.#last = call;
+  }
+
+  /** Takes the last attempt's error, and throws unless another may follow. */
+  failed(error: ToolError): void {
+    const { attempts, baseDelay = 100, maxDelay = 10_000, shouldRetry, onRetry } = this.#options;
+    const { tool, binding, pulled, givenUp } = this.#last as OutgoingCall;
+    const { clock } = this.#caller.surroundings;
+    const attempt = this.#attempt++;
+    const { code } = error;
+    // A host that was there for an earlier attempt and is missing now is most likely being replaced.
+    const safe =
+      error.retryable ||
+      (code === "not_found" && attempt > 1 && error.started === "no") ||
+      (code === "lost" && (tool?.idempotent || tool?.readOnly) === true);
+    const possible = attempt < attempts && !pulled && !this.#caller.closed && !givenUp;
+    if (!possible || !(shouldRetry?.(error, { attempt, safe }) ?? safe)) {
+      if (this.#mayHaveRun && error.started === "no") error = amend(error, { started: "maybe" });
+      callErrors.add(error);
+      throw error;
+    }
+    const delay = (error.retryAfter ?? 0) + clock.random() * Math.min(maxDelay, baseDelay * 2 ** (attempt - 1));
+    this.#notBefore = clock.now() + delay;
+    this.#mayHaveRun ||= error.started !== "no";
+    if (binding) this.#tried.add(binding.id);
+    onRetry?.(error, { attempt, delay });
+  }
+}

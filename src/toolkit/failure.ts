@@ -1,0 +1,71 @@
+// What may leave a host of an error.
+import { isToolError, type Started, type ToolError } from "../../protocol/errors.js";
+import { encodeSmallObject } from "../../protocol/json-value.js";
+import { MAX_CODE_LENGTH, type Outcome } from "../../protocol/outcome.js";
+import { redact } from "./redact.js";
+
+const MAX_CAUSES = 2;
+const MAX_ISSUES = 20;
+const MAX_ISSUE_LENGTH = 300;
+/** A shorter value would blot out ordinary words, and give itself away by the gaps. */
+const MIN_SECRET_LENGTH = 4;
+const SECRET_FIELD = /^(?:authorization|cookie|.*(?:password|passwd|secret|api[_-]?key|access[_-]?token))$/i;
+
+/** Takes `secrets` out of `text`, also where they stand in a URL or in JSON. */
+export function withhold(text: string, secrets: readonly unknown[]): string {
+  const named = secrets.filter((secret): secret is string => typeof secret === "string");
+  // Longest first, or a secret that begins with another would keep its end.
+  for (const secret of named.sort((a, b) => b.length - a.length)) {
+    if (secret.length < MIN_SECRET_LENGTH) break;
+    const forms = [secret, encodeURIComponent(secret.toWellFormed()), JSON.stringify(secret).slice(1, -1)];
+    for (const form of forms) text = text.replaceAll(form, "[redacted]");
+  }
+  return text;
+}
+
+/** The strings in `value` at the dotted `paths`, in which `*` is any key, and below them. */
+export function stringsAt(value: unknown, paths: readonly string[]): string[] {
+  const below = (node: unknown, [key, ...rest]: string[]): string[] => {
+    if (typeof node !== "object" || !node) return key === undefined && node != null ? [String(node)] : [];
+    if (ArrayBuffer.isView(node)) return [];
+    return Object.entries(node).flatMap(([name, child]) =>
+      (key ?? "*") === "*" || key === name ? below(child, rest) : [],
+    );
+  };
+  return paths.flatMap((path) => below(value, path.split(".")));
+}
+
+function smallJson(value: unknown, clean: (text: string) => string): string | undefined {
+  try {
+    if (value === undefined) return undefined;
+    const scrub = (name: string, field: unknown): unknown =>
+      typeof field !== "string" ? field : SECRET_FIELD.test(name) ? "[redacted]" : clean(field);
+    return JSON.stringify(JSON.parse(encodeSmallObject({ value }, "data"), scrub).value);
+  } catch {
+    // The error matters more than what is attached to it.
+    return undefined;
+  }
+}
+
+export function outcomeOf(
+  error: ToolError,
+  started: Started,
+  secrets: readonly unknown[],
+  causes = MAX_CAUSES,
+): Outcome {
+  const { cause, retryAfter } = error;
+  const clean = (text: unknown, length?: number): string => redact(withhold(String(text), secrets), length);
+  const issues = Array.isArray(error.issues) ? error.issues.slice(0, MAX_ISSUES) : undefined;
+  return {
+    code: String(error.code).slice(0, MAX_CODE_LENGTH),
+    message: clean(error.message),
+    started,
+    issues: smallJson(
+      issues?.map((issue) => ({ path: issue?.path, message: clean(issue?.message, MAX_ISSUE_LENGTH) })),
+      clean,
+    ),
+    retryAfter: Number.isFinite(retryAfter) ? retryAfter : undefined,
+    data: smallJson(error.data, (text) => clean(text, Infinity)),
+    cause: causes > 0 && isToolError(cause) ? outcomeOf(cause, cause.started, secrets, causes - 1) : undefined,
+  };
+}

@@ -43,6 +43,8 @@ export interface ServerLimits {
   maxRooms: number;
   /** Participants in one room, present or away. Default 10,000. */
   maxParticipants: number;
+  /** Participants of one subject in one room, present or away. Default 2,500. */
+  maxSubjectParticipants: number;
   /** Toolkits that one participant hosts. Default 256. */
   maxToolkits: number;
   /** Tools in one toolkit. Default 2,000. */
@@ -53,6 +55,8 @@ export interface ServerLimits {
   maxOpenCalls: number;
   /** Bytes queued for one host before new calls to it are refused. Default 128 MiB. */
   maxQueuedBytes: number;
+  /** Bytes of descriptions, watches and queues held for one subject in one room. Default 256 MiB. */
+  maxSubjectBytes: number;
   /** Bytes queued and described in the whole server. Default 1 GiB. */
   maxServerBytes: number;
   /** Milliseconds that a new connection has to say hello. Default 10,000. */
@@ -71,11 +75,13 @@ export const DEFAULT_SERVER_LIMITS: ServerLimits = {
   maxConnections: 50_000,
   maxRooms: 10_000,
   maxParticipants: 10_000,
+  maxSubjectParticipants: 2500,
   maxToolkits: 256,
   maxTools: 2000,
   maxDescriptionBytes: 8_388_608,
   maxOpenCalls: 4096,
   maxQueuedBytes: 134_217_728,
+  maxSubjectBytes: 268_435_456,
   maxServerBytes: 1_073_741_824,
   helloTimeout: 10_000,
   maxHelloBytes: 65_536,

@@ -3,6 +3,7 @@ import { isRecord } from "../../protocol/content.js";
 import { type Grants, matches } from "../../protocol/grants.js";
 import { formatBytes } from "../../protocol/limits.js";
 import type { Admission, Authenticate, Rejection } from "../../src/switch/admission.js";
+import { hash } from "./hash.js";
 import { KeysUnavailable } from "./jwks.js";
 import { type FindKeys, hasKey, type KeyOptions, loadKeys } from "./keys.js";
 import { LAYOUT_VERSION, LayoutError, MAX_TOKEN_BYTES, readClaims, readGrants, readText } from "./token-layout.js";
@@ -92,7 +93,9 @@ async function admit(payload: JWTPayload, room: string, grantsOf: KeyOptions["gr
   const claims = readClaims(payload);
   const carried = payload.toolroom === undefined && grantsOf ? undefined : carriedGrants(payload.toolroom, room);
   if (expiresAt <= Date.now()) throw new Refusal("The token has expired. Get a new one.", "expired");
-  return { name, subject, claims, grants: carried ?? (await mappedGrants(grantsOf, payload, room)), expiresAt };
+  const fingerprint = hash(JSON.stringify(payload));
+  const grants = carried ?? (await mappedGrants(grantsOf, payload, room));
+  return { name, subject, claims, grants, expiresAt, ...((subject ?? name) === undefined && { fingerprint }) };
 }
 
 function carriedGrants(claim: unknown, room: string): Grants {

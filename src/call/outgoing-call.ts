@@ -382,8 +382,7 @@ export class OutgoingCall extends StreamingEnd {
     const id = (this.options.onBehalfOf as { id?: string } | undefined)?.id;
     return (
       now - this.#firstRefusedAt < surroundings.patience &&
-      id !== undefined &&
-      (reason === "now" || directory.expects(id, reason))
+      (reason === "now" || (id !== undefined && directory.expects(id, reason)))
     );
   }
 

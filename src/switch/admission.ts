@@ -7,6 +7,8 @@ export interface Admission {
   name?: string;
   /** Defaults to the name, and to a unique value where there is no name. */
   subject?: string;
+  /** The same for every spelling of one token. Limits go by it where there is no subject. */
+  fingerprint?: string;
   claims: JsonObject;
   grants: Grants;
   /** Milliseconds since 1970. The connection is closed then, unless its token was replaced. */

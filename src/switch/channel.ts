@@ -2,6 +2,7 @@ import { view } from "../../protocol/bytes.js";
 import { type Frame, makeFrame } from "../../protocol/frames.js";
 import { type Lane, Scheduler } from "../../protocol/scheduler.js";
 import type { Session } from "./session.js";
+import { charge } from "./share.js";
 
 /** What a waiting frame costs beside its body. */
 const FRAME_OVERHEAD = 256;
@@ -67,7 +68,7 @@ export class Channel {
     if (this.#closed) return;
     this.bytes += bytes;
     this.to.queuedBytes += bytes;
-    this.to.room.shared.bytes += bytes;
+    charge(this.to.member.share, this.to.room.shared, bytes);
   }
 
   /** Drops what waits. The ends send it again on their next route. */

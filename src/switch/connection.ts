@@ -93,7 +93,7 @@ export class Connection {
     const verdict = await verify(shared, this.#room, greeting, token);
     if (this.#state === "closed") return;
     if ("code" in verdict) return this.refuse(verdict);
-    const room = this.#switch.admit(this.#room, verdict.identity.id, greeting.epoch);
+    const room = this.#switch.admit(this.#room, verdict, greeting.epoch);
     if ("code" in room) return this.refuse(room);
 
     this.#state = "welcomed";

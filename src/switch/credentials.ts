@@ -13,6 +13,8 @@ export type Greeting = Required<Pick<Hello, "secret" | "epoch" | "window" | "att
 
 export interface Verified extends Principal {
   readonly expiresAt: number | undefined;
+  /** Whom limits count: the subject, or the token if it names nobody, since each of its bearers is a new subject. */
+  readonly bearer: string;
 }
 
 export function readAttributes(envelope: Envelope): string {
@@ -73,5 +75,6 @@ export async function verify(
     },
     grants: admission.grants,
     expiresAt: admission.expiresAt,
+    bearer: subject === undefined ? `token:${admission.fingerprint ?? id}` : `subject:${subject}`,
   };
 }

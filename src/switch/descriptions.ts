@@ -1,11 +1,15 @@
 import { readEnvelope, stringField } from "../../protocol/envelope.js";
 import { ProtocolError, ToolError } from "../../protocol/errors.js";
 import { type Grants, mayCall } from "../../protocol/grants.js";
-import { formatBytes } from "../../protocol/limits.js";
 import type { Description, Registration } from "../../protocol/messages.js";
 import { TOOL_NAME, TOOLKIT_NAME } from "../../protocol/names.js";
 import type { Session } from "./session.js";
 import type { Shared } from "./settings.js";
+import { byteLimitPassed, charge, type Share } from "./share.js";
+
+/** What a description takes beside its bytes: for itself, and for each tool's name in a list. */
+const OVERHEAD = 1024;
+const TOOL_OVERHEAD = 32;
 
 /** The connections that may call the same tools, and so get the same catalog. */
 export interface Audience {
@@ -23,6 +27,11 @@ export interface Described {
   /** A packed `Description`. */
   readonly bytes: Uint8Array;
   readonly views: WeakMap<Audience, string>;
+  /** Cutting one out reads the whole, so a client that asks again and again must not make the server do it again. */
+  readonly parts: WeakMap<Audience, WeakRef<Uint8Array>>;
+  /** It counts against whoever brought it first. */
+  readonly payer: Share;
+  readonly cost: number;
   holders: number;
 }
 
@@ -39,12 +48,23 @@ export function readRegistration(bytes: Uint8Array): Registration {
   return { name, about, tools, listed: envelope.listed !== false, pool: envelope.pool === true };
 }
 
+/** Leaves out the patterns that start with another toolkit's name, which most of a long list do. */
+function grantsFor(toolkit: string, grants: Grants): Grants {
+  const prefix = `${toolkit}.`;
+  const call = grants.call.filter((pattern) => {
+    const [start = ""] = pattern.split("*", 1);
+    return start.startsWith(prefix) || prefix.startsWith(start);
+  });
+  return { ...grants, call };
+}
+
 /** The hash under which `audience` knows the part of a toolkit that it may call. Empty if that is nothing. */
 export function viewOf(described: Described, audience: Audience): string {
   let view = described.views.get(audience);
   if (view === undefined) {
     const { name, hash, tools } = described;
-    const count = tools.filter((tool) => mayCall(audience.grants, `${name}.${tool}`)).length;
+    const grants = grantsFor(name, audience.grants);
+    const count = grants.call.length === 0 ? 0 : tools.filter((tool) => mayCall(grants, `${name}.${tool}`)).length;
     const all = tools.length > 0 ? count === tools.length : mayCall(audience.grants, `${name}.`);
     view = all ? hash : count > 0 ? `${hash}.${audience.key}` : "";
     described.views.set(audience, view);
@@ -62,9 +82,9 @@ export class Descriptions {
   }
 
   /** Follow it with `release`. Throws a `ToolError` at a limit. */
-  hold({ name, about, tools }: Registration): Described {
+  hold({ name, about, tools }: Registration, payer: Share): Described {
     const shared = this.#shared;
-    const { maxTools, maxServerBytes } = shared.limits;
+    const { maxTools } = shared.limits;
     if (tools.length > maxTools) {
       throw new ToolError(
         "too_large",
@@ -75,15 +95,23 @@ export class Descriptions {
     const hash = shared.hash(bytes);
     let described = this.#byHash.get(hash);
     if (!described) {
-      if (shared.bytes + bytes.length > maxServerBytes) {
-        throw new ToolError(
-          "overloaded",
-          `Toolkit ${name} would put the server over maxServerBytes (${formatBytes(maxServerBytes)}).`,
-        );
-      }
-      described = { name, hash, tools: tools.map(([tool]) => tool), bytes, views: new WeakMap(), holders: 0 };
+      const names = tools.map(([tool]) => tool);
+      const cost = names.reduce((sum, tool) => sum + tool.length + TOOL_OVERHEAD, bytes.length + OVERHEAD);
+      const limit = byteLimitPassed(payer, shared, cost);
+      if (limit) throw new ToolError("overloaded", `Toolkit ${name} does not fit in ${limit}.`);
+      described = {
+        name,
+        hash,
+        tools: names,
+        bytes,
+        views: new WeakMap(),
+        parts: new WeakMap(),
+        payer,
+        cost,
+        holders: 0,
+      };
       this.#byHash.set(hash, described);
-      shared.bytes += bytes.length;
+      charge(payer, shared, cost);
     }
     described.holders++;
     return described;
@@ -92,7 +120,7 @@ export class Descriptions {
   release(described: Described): void {
     if (--described.holders > 0) return;
     this.#byHash.delete(described.hash);
-    this.#shared.bytes -= described.bytes.length;
+    charge(described.payer, this.#shared, -described.cost);
   }
 
   /** The packed description that `audience` knows as `view`, or an empty one. */
@@ -100,10 +128,16 @@ export class Descriptions {
     const described = this.#byHash.get(view.split(".")[0] as string);
     if (!described || viewOf(described, audience) !== view) return this.#shared.pack({});
     if (view === described.hash) return described.bytes;
-    const { about, tools = [] } = readEnvelope(described.bytes) as Description;
-    return this.#shared.pack({
-      about,
-      tools: tools.filter(([tool]) => mayCall(audience.grants, `${described.name}.${tool}`)),
-    });
+    let part = described.parts.get(audience)?.deref();
+    if (!part) {
+      const { about, tools = [] } = readEnvelope(described.bytes) as Description;
+      const grants = grantsFor(described.name, audience.grants);
+      part = this.#shared.pack({
+        about,
+        tools: tools.filter(([tool]) => mayCall(grants, `${described.name}.${tool}`)),
+      });
+      described.parts.set(audience, new WeakRef(part));
+    }
+    return part;
   }
 }

@@ -5,10 +5,13 @@ import { Queue } from "../../protocol/queue.js";
 import { watchKeys } from "./catalog.js";
 import type { Member } from "./member.js";
 import type { Session } from "./session.js";
+import { charge } from "./share.js";
 
 const MAX_WANTED_DESCRIPTIONS = 65_536;
 /** Entries go in runs of about this many bytes, so that a long catalog does not wait a turn for each. */
 const RUN_BYTES = 8192;
+/** About what a watch takes: a key of the greatest length, and a set of watchers. */
+const WATCH_BYTES = 768;
 
 /**
  * The catalog on its way to one connection. It holds who has changed, not the changes: an entry is made when the link
@@ -46,11 +49,25 @@ export class Feed {
   watch(key: string, on: boolean): void {
     const { room } = this.#session;
     this.watches ??= new Set();
-    if (on) {
-      if (this.watches.add(key).size > MAX_WATCHES) throw new ProtocolError(`More than ${MAX_WATCHES} watches.`);
+    const { share } = this.#session.member;
+    if (on && !this.watches.has(key)) {
+      // Twice, since a client whose queues are full must still be able to find its hosts again.
+      if (share.bytes > 2 * room.shared.limits.maxSubjectBytes)
+        throw new ProtocolError("More watches than fit in maxSubjectBytes.");
+      if (this.watches.size >= MAX_WATCHES) throw new ProtocolError(`More than ${MAX_WATCHES} watches.`);
+      this.watches.add(key);
+      charge(share, room.shared, WATCH_BYTES);
       room.catalog.watch(this.#session, key);
-    } else if (this.watches.delete(key)) room.catalog.unwatch(this.#session, key);
+    } else if (!on && this.watches.delete(key)) {
+      charge(share, room.shared, -WATCH_BYTES);
+      room.catalog.unwatch(this.#session, key);
+    }
     for (const member of room.find(key)) this.add(member);
+  }
+
+  close(): void {
+    const { room, member } = this.#session;
+    charge(member.share, room.shared, -WATCH_BYTES * (this.watches?.size ?? 0));
   }
 
   watching(member: Member): boolean {

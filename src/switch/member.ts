@@ -2,6 +2,7 @@ import type { Grants } from "../../protocol/grants.js";
 import type { CallParty, Identity, PeerEntry } from "../../protocol/messages.js";
 import type { Audience, Described } from "./descriptions.js";
 import type { Session } from "./session.js";
+import type { Share } from "./share.js";
 
 /** Who someone is and what they may do. It is replaced, never changed, so a stale copy is told by comparing. */
 export interface Principal {
@@ -22,6 +23,7 @@ export interface Hosted {
 /** A participant as the server knows it. It outlives each of its connections by its resume window. */
 export interface Member {
   readonly id: string;
+  readonly share: Share;
   principal: Principal;
   epoch: number;
   /** `joining` until its first `ready`; nobody hears of it before. */

@@ -14,9 +14,10 @@ import {
 import type { CallerEntry } from "../../protocol/messages.js";
 import type { Outcome } from "../../protocol/outcome.js";
 import { Queue } from "../../protocol/queue.js";
+import { checkBehalf } from "./behalf.js";
 import { Channel, costOf, detach } from "./channel.js";
 import type { Principal } from "./member.js";
-import { authorize, checkBehalf, checkGrants, checkLimits } from "./policy.js";
+import { authorize, checkGrants, checkLimits, checkRepeatRate } from "./policy.js";
 import type { Room } from "./room.js";
 import { Route } from "./route.js";
 import type { Session } from "./session.js";
@@ -64,7 +65,7 @@ export class Pair {
     if (this.routes.has(frame.number)) throw new ProtocolError("A call was opened twice on one route.");
     const open = readOpen(frame);
     const route = new Route(this, frame, open);
-    let refusal = checkGrants(route) ?? checkLimits(route) ?? checkBehalf(route, frame, open);
+    let refusal = checkGrants(route) ?? checkLimits(route) ?? checkBehalf(route, frame, open) ?? checkRepeatRate(route);
     if (refusal?.again && route.repeat) {
       // The host has the identity already if it holds the call, and must not start it otherwise.
       frame = { ...frame, flags: frame.flags | HELD_ONLY };

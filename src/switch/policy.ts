@@ -1,29 +1,32 @@
 // Whether a call may go to its host: grants, limits, and the operator's own hook.
-import type { Open } from "../../protocol/call-frames.js";
-import { readEnvelope, stringField } from "../../protocol/envelope.js";
 import { ProtocolError } from "../../protocol/errors.js";
-import { type Frame, ON_BEHALF } from "../../protocol/frames.js";
-import { mayCall, NO_GRANTS } from "../../protocol/grants.js";
+import { mayCall, mayHost } from "../../protocol/grants.js";
 import { formatBytes, MiB } from "../../protocol/limits.js";
-import { MAX_NAME_LENGTH } from "../../protocol/messages.js";
 import { splitName, TOOL_NAME, TOOLKIT_NAME } from "../../protocol/names.js";
 import type { Outcome } from "../../protocol/outcome.js";
 import { participantOf } from "../../protocol/participant.js";
-import type { Principal } from "./member.js";
+import type { Pair } from "./pair.js";
 import type { Route } from "./route.js";
-import type { Session } from "./session.js";
 
 const AUTHORIZE_TIMEOUT = 10_000;
 
 const denied = (message: string): Outcome => ({ code: "denied", message });
 const overloaded = (message: string, retryAfter?: number): Outcome => ({ code: "overloaded", message, retryAfter });
 
-export function checkGrants({ name, pair: { caller } }: Route): Outcome | undefined {
-  if (caller.lastAllowed === name) return undefined;
+const rateKey = ({ room, caller }: Pair): string => `${room.name}\n${caller.member.share.bearer}`;
+
+/** The name that last passed the grants of both ends. Grants never change on one connection. */
+const lastAllowed = new WeakMap<Pair, string>();
+
+export function checkGrants({ name, pair }: Route): Outcome | undefined {
+  if (lastAllowed.get(pair) === name) return undefined;
   const [toolkit, tool] = splitName(name);
   if (!TOOLKIT_NAME.test(toolkit) || !TOOL_NAME.test(tool)) throw new ProtocolError("A call names no toolkit.tool.");
-  if (!mayCall(caller.member.principal.grants, name)) return denied(`Your token's call grant does not cover ${name}.`);
-  caller.lastAllowed = name;
+  if (!mayCall(pair.caller.member.principal.grants, name))
+    return denied(`Your token's call grant does not cover ${name}.`);
+  // A host that came back with a narrower token still holds its calls, and must not be given their input.
+  if (!mayHost(pair.host.member.principal.grants, toolkit)) return denied(`That participant may not host ${toolkit}.`);
+  lastAllowed.set(pair, name);
   return undefined;
 }
 
@@ -44,42 +47,18 @@ export function checkLimits({ name, repeat, pair }: Route): Outcome | undefined 
   if (bytes >= limits.maxServerBytes && pair.toHost.bytes >= Math.min(MiB, limits.maxServerBytes / 1024)) {
     return overloaded(`The server is at maxServerBytes (${formatBytes(limits.maxServerBytes)}).`);
   }
-  const wait = callRate.enabled ? callRate.take(`${room.name}\n${caller.member.principal.identity.subject}`) : 0;
+  const wait = callRate.enabled ? callRate.take(rateKey(pair)) : 0;
   return wait > 0 ? overloaded(`You are over maxCallsPerSecond (${limits.maxCallsPerSecond}).`, wait) : undefined;
 }
 
-/** Sets `route.onBehalfOf`. The refusal says `again` where the right may be about to return, as a served call resumes. */
-export function checkBehalf(route: Route, frame: Frame, open: Open): Outcome | undefined {
-  if (!(frame.flags & ON_BEHALF)) return undefined;
-  const envelope = readEnvelope(frame.bytes, open.envelopeStart, open.dataStart);
-  const [id, subject, name] = ["forId", "forSubject", "forName"].map((field) =>
-    stringField(envelope, field, 2 * MAX_NAME_LENGTH),
-  );
-  const { caller, room } = route.pair;
-  const { actFor } = caller.member.principal.grants;
-  let principal = id === undefined ? undefined : servedBy(caller, id);
-  if (!principal && actFor) {
-    const standIn = `subject:${subject}`;
-    principal =
-      subject !== undefined && (id ?? standIn) === standIn
-        ? { identity: { id: standIn, subject, name, attributes: "{}" }, grants: NO_GRANTS }
-        : room.members.get(id ?? "")?.principal;
-  }
-  if (!principal) {
-    const reason = actFor
-      ? "names nobody in the room"
-      : "needs the actFor grant, or a call now being served for that participant";
-    return { ...denied(`${route.name} was refused: onBehalfOf ${reason}.`), again: actFor ? "participant" : "call" };
-  }
-  route.onBehalfOf = principal;
-  if (envelope.within !== true || mayCall(principal.grants, route.name)) return undefined;
-  return denied(`The participant on whose behalf you call may not call ${route.name}.`);
-}
-
-function servedBy(host: Session, id: string): Principal | undefined {
-  const member = host.room.members.get(id);
-  const direct = member === host.member || (member?.session && host.callers?.get(member.session.slot)?.serving);
-  return direct ? member?.principal : host.servesFor?.get(id)?.principal;
+/**
+ * Anyone can flag a new call as a repeat, so repeats have an allowance of their own, of `maxOpenCalls` at once. Past it
+ * a call that its host holds still resumes, and any other goes back to its caller to be made anew.
+ */
+export function checkRepeatRate({ repeat, pair }: Route): Outcome | undefined {
+  const { callRate, limits } = pair.room.shared;
+  if (!repeat || !callRate.enabled || callRate.take(`\n${rateKey(pair)}`, limits.maxOpenCalls) === 0) return undefined;
+  return { ...overloaded(`You are over maxCallsPerSecond (${limits.maxCallsPerSecond}).`), again: "now" };
 }
 
 /** Asks the operator's hook. Anything but a timely `true` refuses. */

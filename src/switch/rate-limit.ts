@@ -16,13 +16,14 @@ export class RateLimit {
     this.#clock = clock;
   }
 
-  /** Counts an event and gives 0, or gives the milliseconds until one is allowed. */
-  take(key: string): number {
+  /** Counts an event and gives 0, or gives the milliseconds until one is allowed. `burst` replaces the second's worth. */
+  take(key: string, burst?: number): number {
     if (!this.enabled) return 0;
     const now = this.#clock.now();
     const paidAt = Math.max(now, this.#paidAt.get(key) ?? now) + this.#interval;
+    const ahead = burst === undefined ? 1000 : burst * this.#interval;
     // The thousandth forgives rounding in the sum of a whole burst.
-    if (paidAt - now > 1000.001) return Math.ceil(paidAt - now - 1000);
+    if (paidAt - now > ahead + 0.001) return Math.ceil(paidAt - now - ahead);
     this.#paidAt.delete(key);
     this.#paidAt.set(key, paidAt);
     for (const [oldest, time] of this.#paidAt) {

@@ -6,6 +6,7 @@ import { formatBytes } from "../../protocol/limits.js";
 import { readRegistration } from "./descriptions.js";
 import { type Hosted, NO_TOOLKITS } from "./member.js";
 import type { Session } from "./session.js";
+import { byteLimitPassed, charge } from "./share.js";
 
 /** The toolkits that one connection registers. Until its `ready` they are held back, to appear together. */
 export class Registrar {
@@ -14,6 +15,8 @@ export class Registrar {
   #parts: Uint8Array[] = [];
   #size = 0;
   #held = 0;
+  /** The limit that a part of this registration did not fit in. */
+  #limit: string | undefined;
 
   constructor(session: Session) {
     this.#session = session;
@@ -23,20 +26,20 @@ export class Registrar {
   register(frame: Frame): boolean {
     const { room, member } = this.#session;
     const { shared } = room;
-    const { maxDescriptionBytes, maxToolkits, maxServerBytes } = shared.limits;
+    const { maxDescriptionBytes, maxToolkits } = shared.limits;
     const size = frame.end - frame.start;
     const more = (frame.flags & MORE) !== 0;
     if (more && size < MAX_FRAGMENT_BYTES) throw new ProtocolError("Only a registration's last frame may be short.");
     this.#size += size;
-    const fits = this.#size <= maxDescriptionBytes && (!more || shared.bytes + size <= maxServerBytes);
-    if (fits && this.#held === this.#size - size) {
+    if (more) this.#limit ??= byteLimitPassed(member.share, shared, size);
+    if (this.#size <= maxDescriptionBytes && !this.#limit) {
       this.#parts.push(new Uint8Array(view(frame.bytes, frame.start, frame.end)));
       this.#held += size;
-      shared.bytes += size;
+      charge(member.share, shared, size);
     }
     if (more) return false;
 
-    const [parts, whole, held] = [this.#parts, this.#size, this.#held];
+    const [parts, whole, passed] = [this.#parts, this.#size, this.#limit];
     this.#dropParts();
     if (whole > maxDescriptionBytes) {
       const limit = `maxDescriptionBytes (${formatBytes(maxDescriptionBytes)})`;
@@ -45,8 +48,7 @@ export class Registrar {
         `The toolkit's description is ${formatBytes(whole)}, over the server's ${limit}.`,
       );
     }
-    if (held < whole)
-      throw new ToolError("overloaded", `The server is at maxServerBytes (${formatBytes(maxServerBytes)}).`);
+    if (passed) throw new ToolError("overloaded", `The toolkit's description does not fit in ${passed}.`);
     const registration = readRegistration(concat(parts));
     const { name, listed, pool } = registration;
     if (!mayHost(member.principal.grants, name)) {
@@ -58,7 +60,7 @@ export class Registrar {
     if (this.#toolkits.size >= maxToolkits && !this.#toolkits.has(name)) {
       throw new ToolError("overloaded", `Toolkit ${name} is one more than the server's maxToolkits (${maxToolkits}).`);
     }
-    this.#set(name, { described: room.descriptions.hold(registration), listed, pool });
+    this.#set(name, { described: room.descriptions.hold(registration, member.share), listed, pool });
     return true;
   }
 
@@ -96,7 +98,8 @@ export class Registrar {
   }
 
   #dropParts(): void {
-    this.#session.room.shared.bytes -= this.#held;
+    charge(this.#session.member.share, this.#session.room.shared, -this.#held);
+    this.#limit = undefined;
     this.#parts = [];
     this.#size = this.#held = 0;
   }

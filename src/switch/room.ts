@@ -1,9 +1,11 @@
 import { Catalog } from "./catalog.js";
+import type { Verified } from "./credentials.js";
 import { Descriptions } from "./descriptions.js";
 import { type Hosted, type Member, NO_TOOLKITS, type Principal } from "./member.js";
 import { Observers } from "./observers.js";
 import type { Session } from "./session.js";
 import type { Shared } from "./settings.js";
+import type { Share } from "./share.js";
 
 /**
  * Who is in one room.
@@ -19,6 +21,8 @@ export class Room {
   readonly members = new Map<string, Member>();
   /** The connections that are ready, by slot. */
   readonly sessions = new Map<number, Session>();
+  /** By bearer. */
+  readonly shares = new Map<string, Share>();
   readonly catalog: Catalog;
   readonly descriptions: Descriptions;
   readonly observers: Observers;
@@ -44,12 +48,17 @@ export class Room {
   }
 
   /** The member that a new connection speaks for. */
-  enter(principal: Principal, epoch: number): Member {
+  enter(principal: Verified, epoch: number): Member {
     const { id } = principal.identity;
     let member = this.members.get(id);
     if (!member) {
+      const { bearer } = principal;
+      const share = this.shares.get(bearer) ?? { bearer, members: 0, bytes: 0 };
+      this.shares.set(bearer, share);
+      share.members++;
       member = {
         id,
+        share,
         principal,
         epoch,
         state: "joining",
@@ -119,6 +128,7 @@ export class Room {
     }
     this.#unname(member);
     this.members.delete(member.id);
+    if (--member.share.members === 0) this.shares.delete(member.share.bearer);
     this.shared.members--;
     if (this.members.size === 0) this.#onEmpty();
   }

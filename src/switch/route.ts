@@ -22,11 +22,12 @@ import {
   REPEAT,
   STATUS,
 } from "../../protocol/frames.js";
-import { formatBytes, MiB } from "../../protocol/limits.js";
+import { MiB } from "../../protocol/limits.js";
 import { MAX_CODE_LENGTH, type Outcome, refusalFrame } from "../../protocol/outcome.js";
 import { Flow } from "./flow.js";
 import type { Principal } from "./member.js";
 import type { Pair } from "./pair.js";
+import { byteLimitPassed } from "./share.js";
 
 function codeIn(bytes: Uint8Array, start: number, end: number, otherwise: string): string {
   try {
@@ -135,9 +136,10 @@ export class Route {
 
   /** Credit bounds each call, but two ends may agree on more than the server has. Then it is their call that ends. */
   #checkServerBytes(fromHost: boolean): void {
-    const { bytes, limits } = this.pair.room.shared;
-    if (bytes <= limits.maxServerBytes || (fromHost ? this.pair.toCaller : this.pair.toHost).bytes < MiB) return;
-    const message = `${this.name} was stopped: the server is over maxServerBytes (${formatBytes(limits.maxServerBytes)}).`;
+    const channel = fromHost ? this.pair.toCaller : this.pair.toHost;
+    const limit = channel.bytes >= MiB && byteLimitPassed(channel.to.member.share, this.pair.room.shared, 0);
+    if (!limit) return;
+    const message = `${this.name} was stopped: what waits for its ${fromHost ? "caller" : "host"} is over ${limit}.`;
     this.refuse({ code: "overloaded", message, started: this.state === "admitting" ? "no" : "maybe" });
   }
 }

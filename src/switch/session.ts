@@ -51,8 +51,6 @@ export class Session {
   openCalls = 0;
   /** Bytes that wait to be sent to it. */
   queuedBytes = 0;
-  /** The name that last passed its grants. */
-  lastAllowed: string | undefined;
   #registrar: Registrar | undefined;
   readonly #lease: Lease | undefined;
   readonly #window: number;
@@ -99,6 +97,7 @@ export class Session {
     this.#registrar?.close();
     room.observers.set(this, false);
     room.catalog.remove(this);
+    this.feed.close();
     room.part(this.member, left ? 0 : patience(this.#window));
   }
 

@@ -1,6 +1,7 @@
 import type { Socket } from "../../protocol/link.js";
 import { MAX_NAME_LENGTH, type Refusal } from "../../protocol/messages.js";
 import { Connection } from "./connection.js";
+import type { Verified } from "./credentials.js";
 import { RateLimit } from "./rate-limit.js";
 import { Room } from "./room.js";
 import type { Shared, SwitchSettings } from "./settings.js";
@@ -40,8 +41,8 @@ export class Switch {
   }
 
   /** The room for a verified `hello`, with that participant's older connection closed. */
-  admit(name: string, id: string, epoch: number): Room | Refusal {
-    const { maxRooms, maxParticipants, maxConnections } = this.shared.limits;
+  admit(name: string, { identity: { id }, bearer }: Verified, epoch: number): Room | Refusal {
+    const { maxRooms, maxParticipants, maxSubjectParticipants, maxConnections } = this.shared.limits;
     const known = this.rooms.get(name)?.members.get(id);
     if (known && epoch <= known.epoch)
       return { code: "unavailable", message: "A newer connection has taken over.", retry: "yes" };
@@ -51,6 +52,8 @@ export class Switch {
     if (room?.members.has(id)) return room;
     if (room && room.members.size >= maxParticipants)
       return full(`The room is at maxParticipants (${maxParticipants}).`);
+    if ((room?.shares.get(bearer)?.members ?? 0) >= maxSubjectParticipants)
+      return full(`Your subject is at maxSubjectParticipants (${maxSubjectParticipants}) in this room.`);
     if (!room && this.rooms.size >= maxRooms) return full(`The server is at maxRooms (${maxRooms}).`);
     if (this.shared.members >= 2 * maxConnections)
       return full(`The server waits for more than maxConnections (${maxConnections}) to return.`);

@@ -166,7 +166,7 @@ export class Host {
       this.#held++;
       call.onBehalfOf = behalf;
       // Before it takes any input: what it confirms, the caller drops and cannot send again.
-      if (frame.flags & HELD_ONLY) call.fail(new ToolError("denied", `${call.name} must be admitted anew.`), "now");
+      if (frame.flags & HELD_ONLY) call.fail(new ToolError("unavailable", `${call.name} must be admitted anew.`), "now");
     }
     try {
       call.attach(link, frame, open, repeat);

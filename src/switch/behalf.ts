@@ -1,0 +1,103 @@
+// The right to call on behalf of someone else.
+import type { Open } from "../../protocol/call-frames.js";
+import { readEnvelope, stringField } from "../../protocol/envelope.js";
+import { type Frame, ON_BEHALF } from "../../protocol/frames.js";
+import { mayCall, NO_GRANTS } from "../../protocol/grants.js";
+import { MAX_NAME_LENGTH } from "../../protocol/messages.js";
+import type { Outcome } from "../../protocol/outcome.js";
+import type { Principal } from "./member.js";
+import type { Pair } from "./pair.js";
+import type { Room } from "./room.js";
+import type { Route } from "./route.js";
+import type { Session } from "./session.js";
+
+/**
+ * Someone on whose behalf a call is made, and the two ends of the call with which that began. The right that is passed
+ * down a chain ends with that first call: otherwise a host could keep it for ever by holding a call to itself.
+ */
+interface Delegation extends Principal {
+  readonly firstCaller: string;
+  readonly firstHost: string;
+}
+
+/** Repeats that came before the call which gives them their right, by the id that they name. They may show it later. */
+const unproven = new WeakMap<Pair, Map<string, Route[]>>();
+
+/** Sets `route.onBehalfOf`. The refusal says `again` where the right may be about to return, as a served call resumes. */
+export function checkBehalf(route: Route, frame: Frame, open: Open): Outcome | undefined {
+  if (!(frame.flags & ON_BEHALF)) return undefined;
+  const envelope = readEnvelope(frame.bytes, open.envelopeStart, open.dataStart);
+  const [id, subject, name] = ["forId", "forSubject", "forName"].map((field) =>
+    stringField(envelope, field, 2 * MAX_NAME_LENGTH),
+  );
+  const { pair } = route;
+  const { actFor } = pair.caller.member.principal.grants;
+  const absent = actFor && subject !== undefined && (id === undefined || id === `subject:${subject}`);
+  const delegation = absent ? begin(standIn(subject, name), pair) : rightOf(pair, id ?? "");
+  if (!delegation) {
+    if (route.repeat && id !== undefined) remember(route, id);
+    const reason = actFor
+      ? "names nobody in the room"
+      : "needs the actFor grant, or a call now being served for that participant";
+    const message = `${route.name} was refused: onBehalfOf ${reason}.`;
+    return { code: "denied", message, again: actFor ? "participant" : "call" };
+  }
+  route.onBehalfOf = delegation;
+  if (envelope.within !== true || mayCall(delegation.grants, route.name)) return undefined;
+  return { code: "denied", message: `The participant on whose behalf you call may not call ${route.name}.` };
+}
+
+function begin({ identity, grants }: Principal, { caller, host }: Pair): Delegation {
+  return { identity, grants, firstCaller: caller.member.id, firstHost: host.member.id };
+}
+
+/** For a subject who is not in the room. */
+function standIn(subject: string, name: string | undefined): Principal {
+  return { identity: { id: `subject:${subject}`, subject, name, attributes: "{}" }, grants: NO_GRANTS };
+}
+
+function remember(route: Route, id: string): void {
+  const byId = unproven.get(route.pair) ?? new Map<string, Route[]>();
+  unproven.set(route.pair, byId);
+  if (!byId.get(id)?.push(route)) byId.set(id, [route]);
+}
+
+/** The right of `pair`'s caller to call for `id`, with that participant's grants of today. */
+function rightOf(pair: Pair, id: string, asked?: Set<Session>): Delegation | undefined {
+  const { caller, room } = pair;
+  const current = room.members.get(id)?.principal;
+  if (current && (id === caller.member.id || caller.member.principal.grants.actFor)) return begin(current, pair);
+  const direct = serving(room, id, caller.member.id);
+  if (current && direct) return begin(current, direct);
+  for (const passed of passedTo(caller, id, asked ?? new Set())) {
+    const first = serving(room, passed.firstCaller, passed.firstHost);
+    if (first) return begin(current ?? passed, first);
+  }
+  return undefined;
+}
+
+/** The pair between two participants, if it has a call that is being served. */
+function serving({ members }: Room, callerId: string, hostId: string): Pair | undefined {
+  const pair = members.get(hostId)?.session?.callers?.get(members.get(callerId)?.session?.slot ?? 0);
+  return pair?.serving ? pair : undefined;
+}
+
+/** What the calls that `host` is serving have passed on to it for `id`. `asked` ends a search that goes in a circle. */
+function* passedTo(host: Session, id: string, asked: Set<Session>): Generator<Delegation> {
+  if (asked.has(host)) return;
+  asked.add(host);
+  const latest = host.servesFor?.get(id);
+  // It nearly always holds, which spares the search.
+  if (latest) yield latest.principal as Delegation;
+  for (const pair of host.callers?.values() ?? []) {
+    for (const { state, onBehalfOf } of latest ? pair.routes.values() : []) {
+      if (state === "serving" && onBehalfOf?.identity.id === id) yield onBehalfOf as Delegation;
+    }
+    const waits = unproven
+      .get(pair)
+      ?.get(id)
+      ?.some(({ state }) => state === "serving");
+    const right = waits && rightOf(pair, id, asked);
+    if (right) yield right;
+  }
+}

@@ -1,0 +1,31 @@
+import { formatBytes, type ServerLimits } from "../../protocol/limits.js";
+
+/**
+ * What the participants of one subject hold in one room. A token can join any number of times, so only a limit on
+ * their sum keeps it from taking what the others need.
+ */
+export interface Share {
+  /** See `Verified.bearer`. */
+  readonly bearer: string;
+  /** Present or away. */
+  members: number;
+  /** Descriptions, watches, and what is queued for them. */
+  bytes: number;
+}
+
+/** The limit that `bytes` more would pass, in words, if there is one. */
+export function byteLimitPassed(
+  share: Share,
+  server: { bytes: number; limits: ServerLimits },
+  bytes: number,
+): string | undefined {
+  const { maxSubjectBytes, maxServerBytes } = server.limits;
+  if (share.bytes + bytes > maxSubjectBytes) return `the server's maxSubjectBytes (${formatBytes(maxSubjectBytes)})`;
+  return server.bytes + bytes > maxServerBytes ? `maxServerBytes (${formatBytes(maxServerBytes)})` : undefined;
+}
+
+/** Counts `bytes`, or gives them back if it is negative. */
+export function charge(share: Share, server: { bytes: number }, bytes: number): void {
+  share.bytes += bytes;
+  server.bytes += bytes;
+}

@@ -20,7 +20,7 @@ const ADVICE: Record<string, string> = {
   EPROTO: "it does not speak TLS. Try ws:// instead of wss://",
 };
 
-function transportFor({ headers, agent }: ConnectOptions): Transport {
+export function transportFor({ headers, agent }: ConnectOptions): Transport {
   return {
     dial(url, events) {
       const ws = new WebSocket(url, SUBPROTOCOL, { ...WS_OPTIONS, headers, agent });

@@ -2,6 +2,7 @@ import type { Account } from "./budget.js";
 import { NO_BYTES, readU48, writeU16, writeU48 } from "./bytes.js";
 import { CLOSE_PREFIX_BYTES, CREDIT_BYTES, closeDataStart, OFFSET_BYTES, writeCredit } from "./call-frames.js";
 import { type Envelope, readEnvelope } from "./envelope.js";
+import { ProtocolError } from "./errors.js";
 import {
   ASK,
   type Batch,
@@ -33,7 +34,8 @@ export abstract class CallEnd implements InboxOwner {
   protected flowing = false;
   /** Why this end's direction failed, packed. */
   protected outcome: Uint8Array = NO_BYTES;
-  protected closeSent = false;
+  /** This route has carried this end's `close`. */
+  closeSent = false;
   /** The reader has asked for a content that is not here. */
   protected readerWaits = false;
   protected readonly resources: Resources;
@@ -106,11 +108,12 @@ export abstract class CallEnd implements InboxOwner {
   }
 
   protected credited(received: number, limit: number, readerWaits: boolean): void {
-    this.outbox.credit(received, limit, readerWaits);
-    if (!this.flowing) {
-      this.flowing = true;
-      this.outbox.rewind();
-    }
+    const { outbox } = this;
+    // Skipping ahead on a live route would look like this end's fault to the server.
+    if (this.flowing && received > outbox.sent) throw new ProtocolError("it confirmed bytes that were never sent");
+    outbox.credit(received, limit, readerWaits);
+    if (!this.flowing && !this.closeSent) outbox.rewind();
+    this.flowing = true;
     this.sendData();
   }
 
@@ -119,6 +122,8 @@ export abstract class CallEnd implements InboxOwner {
     this.link = undefined;
     this.flowing = this.closeSent = this.#askDue = false;
     this.#askedAt = -1;
+    // The server knows only the credit that was given on the route in use.
+    this.outbox.limit = INITIAL_CREDIT;
   }
 
   protected setReaderWaits(waits: boolean): void {

@@ -53,7 +53,7 @@ export class Outbox implements Puller {
 
   /** Bytes that may be sent now. */
   get sendable(): number {
-    return Math.min(this.end, this.limit) - this.sent;
+    return Math.max(0, Math.min(this.end, this.limit) - this.sent);
   }
 
   /**

@@ -45,7 +45,9 @@ export function readRegistration(bytes: Uint8Array): Registration {
     throw new ProtocolError("A registration needs a toolkit's name and a list of named tools.");
   }
   const about = stringField(envelope, "about") ?? "{}";
-  return { name, about, tools, listed: envelope.listed !== false, pool: envelope.pool === true };
+  // Only what was checked is passed on: anything else could make a description that no client can read.
+  const pairs = tools.map(([tool, text]): [string, string] => [tool, text]);
+  return { name, about, tools: pairs, listed: envelope.listed !== false, pool: envelope.pool === true };
 }
 
 /** Leaves out the patterns that start with another toolkit's name, which most of a long list do. */

@@ -51,7 +51,7 @@ export class Flow {
   advance(offset: number, size: number): void {
     if (this.closed || offset !== (this.position ?? offset)) throw new ProtocolError("A chunk is out of order.");
     this.position = offset + size;
-    if (this.position > this.limit) throw new ProtocolError("A chunk passed its credit.");
+    if (size > 0 && this.position > this.limit) throw new ProtocolError("A chunk passed its credit.");
   }
 
   /** Sends on a `chunk`, `close`, `credit` or `status`. */

@@ -43,6 +43,7 @@ export class Pair {
   resumed = false;
   /** The highest call number that was passed on. A new call above it surely never reached the host. */
   #highest = 0;
+  #lastOpened = 0;
   #introduced: Principal | undefined;
   /** The host's run-once mark needs opens in order, so one slow verdict holds back the later ones. */
   #waiting: Queue<Waiting> | undefined;
@@ -62,7 +63,10 @@ export class Pair {
   }
 
   open(frame: Frame): void {
-    if (this.routes.has(frame.number)) throw new ProtocolError("A call was opened twice on one route.");
+    // On a number that was used before, the host's late frames would count against the new route.
+    if (frame.number <= this.#lastOpened) throw new ProtocolError("Call numbers must rise.");
+    if (frame.flags & FROM_HOST) throw new ProtocolError("Only a caller opens a call.");
+    this.#lastOpened = frame.number;
     const open = readOpen(frame);
     const route = new Route(this, frame, open);
     let refusal = checkGrants(route) ?? checkLimits(route) ?? checkBehalf(route, frame, open) ?? checkRepeatRate(route);

@@ -6,6 +6,8 @@ import { RateLimit } from "./rate-limit.js";
 import { Room } from "./room.js";
 import type { Shared, SwitchSettings } from "./settings.js";
 
+const MAX_TOOLKITS = 256;
+
 const full = (message: string, retryAfter?: number): Refusal => ({
   code: "overloaded",
   message,
@@ -23,6 +25,8 @@ export class Switch {
 
   constructor(settings: SwitchSettings) {
     const { limits, clock } = settings;
+    // A participant's entry in the catalog has to fit in one frame.
+    if (limits.maxToolkits > MAX_TOOLKITS) throw new TypeError(`maxToolkits cannot be above ${MAX_TOOLKITS}.`);
     this.shared = { ...settings, bytes: 0, members: 0, callRate: new RateLimit(limits.maxCallsPerSecond, clock) };
     this.#connectionRate = new RateLimit(limits.maxConnectionsPerSecond, clock);
   }

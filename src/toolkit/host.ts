@@ -166,7 +166,8 @@ export class Host {
       this.#held++;
       call.onBehalfOf = behalf;
       // Before it takes any input: what it confirms, the caller drops and cannot send again.
-      if (frame.flags & HELD_ONLY) call.fail(new ToolError("unavailable", `${call.name} must be admitted anew.`), "now");
+      if (frame.flags & HELD_ONLY)
+        call.fail(new ToolError("unavailable", `${call.name} must be admitted anew.`), "now");
     }
     try {
       call.attach(link, frame, open, repeat);
@@ -191,10 +192,11 @@ export class Host {
 
   /** A caller's bad frame ends its own call, at once and without the output that it has not confirmed. */
   #broke(call: IncomingCall, fault: unknown): void {
-    const { link, number, slot, name } = call;
+    const { link, number, slot, name, closeSent } = call;
     const message = `${name} was ended because its caller broke the protocol: ${messageOf(fault)}`;
     const offset = call.outbox.sent;
     this.#forget(call, "lost", "was ended by a bad frame.");
+    if (closeSent) return;
     link?.write(
       refusalFrame(number, slot, this.surroundings.pack({ code: "lost", message, started: "maybe" }), offset),
     );

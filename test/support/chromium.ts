@@ -12,7 +12,8 @@ const FLAGS = [
   "--disable-sync",
 ];
 
-/** Starts Chromium with an empty profile. The test closes it. */
-export async function launchChromium(extraArgs: string[] = []): Promise<Browser> {
-  return chromium.launch({ executablePath: await requireProgram(CHROMIUM), args: [...FLAGS, ...extraArgs] });
+/** Starts Chromium with an empty profile, and without those of Playwright's flags that are named. The test closes it. */
+export async function launchChromium(extraArgs: string[] = [], ignoreDefaultArgs: string[] = []): Promise<Browser> {
+  const executablePath = await requireProgram(CHROMIUM);
+  return chromium.launch({ executablePath, args: [...FLAGS, ...extraArgs], ignoreDefaultArgs });
 }

@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import commonjs from "@rollup/plugin-commonjs";
 import { nodeResolve } from "@rollup/plugin-node-resolve";
@@ -32,12 +32,20 @@ const minify = {
   renderChunk: async (code) => (await transform(code, { minify: true, target: "es2023" })).code,
 };
 
+const demoFiles = {
+  name: "demo-files",
+  buildStart() {
+    for (const fileName of ["index.html", "style.css", "icon.svg"])
+      this.emitFile({ type: "asset", fileName, source: readFileSync(`browser/demo/${fileName}`) });
+  },
+};
+
 if (existsSync("dist")) rmSync("dist", { recursive: true });
 
 export default [
   // One build for all entries, so that they share one ToolError class.
   {
-    input: { ...libraries, cli: "node/cli/main.ts" },
+    input: { ...libraries, cli: "node/cli/main.ts", "cli-hooks": "node/cli/host/hooks.ts" },
     external: isPackage,
     plugins: [typescript],
     output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].js", hoistTransitiveImports: false },
@@ -48,6 +56,14 @@ export default [
     plugins: [typescript, nodeResolve({ browser: true }), commonjs(), minify],
     preserveEntrySignatures: "allow-extension",
     output: { dir: "dist/standalone", entryFileNames: "[name].min.js", chunkFileNames: "[name]-[hash].min.js" },
+  },
+  // The demo's page, which loads that standalone build.
+  {
+    input: "browser/demo/page.ts",
+    external: (id) => id === "../index.js",
+    makeAbsoluteExternalsRelative: false,
+    plugins: [typescript, demoFiles],
+    output: { dir: "dist/demo", paths: () => "./standalone/toolroom.min.js" },
   },
   {
     input: libraries,

@@ -81,18 +81,29 @@ async function readAt(handle: FileHandle, position: number, length: number): Pro
  * await saveFile(room.stream("files.read", { path: "report.pdf" }), "./report.pdf");
  */
 export async function saveFile(parts: FileSource, path: string | URL): Promise<SavedFile> {
-  const { target, temporary, mode, handle } = await openBeside(path).catch(async (error: unknown) => {
-    await abandon(parts);
-    throw error;
-  });
+  let opened = false;
   try {
-    const { name, mimeType, size } = await receiveFile(parts, (part) => handle.writeFile(part.data));
+    const { name, mimeType, size } = await writeWhole(path, (handle) => {
+      opened = true;
+      return receiveFile(parts, (part) => handle.writeFile(part.data));
+    });
+    return { name, mimeType, size };
+  } finally {
+    if (!opened) await abandon(parts);
+  }
+}
+
+/** Has `fill` write a new file, which takes the place of `path` only if that succeeds. */
+export async function writeWhole<T>(path: string | URL, fill: (handle: FileHandle) => Promise<T>): Promise<T> {
+  const { target, temporary, mode, handle } = await openBeside(path);
+  try {
+    const result = await fill(handle);
     // The umask took bits from the mode that the file was opened with.
     if (mode !== undefined) await handle.chmod(mode);
     await handle.sync();
     await handle.close();
     await rename(temporary, target);
-    return { name, mimeType, size };
+    return result;
   } catch (error) {
     await handle.close().catch(() => {});
     await rm(temporary, { force: true });

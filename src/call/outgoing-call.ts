@@ -99,6 +99,10 @@ export class OutgoingCall extends StreamingEnd {
     return this.#started !== "no";
   }
 
+  get nested(): boolean {
+    return (this.#flags & NESTED) !== 0;
+  }
+
   /** `parent` is the signal of the call that is being served, if this one is made from inside it. */
   start(input: unknown, parent: AbortSignal | undefined): void {
     const { options } = this;

@@ -141,8 +141,11 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
     return Object.fromEntries(functions);
   }
 
-  toolkits(): RoomToolkit[] {
-    return this.status === "closed" ? [] : listToolkits(offersFor(this.#membership.catalog, undefined, undefined));
+  toolkits({ to }: { to?: Address } = {}): RoomToolkit[] {
+    if (this.status === "closed") return [];
+    const { catalog } = this.#membership;
+    if (to) catalog.watch(keyOf(to));
+    return listToolkits(offersFor(catalog, undefined, to));
   }
 
   async toolkitsOf(participant: Address): Promise<RoomToolkit[]> {

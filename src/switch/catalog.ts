@@ -52,8 +52,12 @@ export class Catalog {
     for (const key of session.feed.watches ?? []) this.unwatch(session, key);
   }
 
-  sendHosts(session: Session): void {
-    for (const member of this.#hosts) if (sees(session.audience, member)) session.feed.add(member);
+  /** The first catalog: the hosts, and whoever `session` asked to hear of before it was ready. */
+  sendFirst(session: Session): void {
+    const { feed, room } = session;
+    for (const member of this.#hosts) if (sees(session.audience, member)) feed.add(member);
+    for (const key of feed.watches ?? []) for (const member of room.find(key)) feed.add(member);
+    if (this.#subscribers.has(session)) for (const member of room.members.values()) feed.add(member);
   }
 
   subscribe(session: Session, members: Iterable<Member>): void {

@@ -138,7 +138,7 @@ export class Session {
         if (this.state === "ready") throw new ProtocolError("ready came twice.");
         this.slot = room.arrive(member, this, this.#registrar?.takeEarly() ?? NO_TOOLKITS);
         this.state = "ready";
-        room.catalog.sendHosts(this);
+        room.catalog.sendFirst(this);
         feed.sync(number);
         break;
       case SYNC:

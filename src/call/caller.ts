@@ -97,17 +97,13 @@ export class Caller {
     } else if (!link || found.length === 0) {
       call.lookup = "none";
       this.#wait(call, true);
-<<<<<<< ours
     } else if (this.#open < this.maxOpenCalls) this.#bind(call, this.#pick(found, call.tried), link);
-=======
-    } else if (this.#open < this.maxOpenCalls) this.#bind(call, this.#pick(found), link);
     // The open calls may be waiting for its parent, directly or through another participant.
     else if (call.nested)
       call.fail(
         "overloaded",
         `was refused: maxOpenCalls (${this.maxOpenCalls}) are open, and a nested call does not wait.`,
       );
->>>>>>> theirs
     else if (this.#wait(call, false)) this.#queue.push(call);
   }
 

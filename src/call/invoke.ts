@@ -78,13 +78,16 @@ export function relay(
   open: (opened: <T extends AsyncGenerator>(inner: T) => T) => unknown,
 ): AsyncGenerator<unknown, void> {
   const inners: AsyncGenerator[] = [];
+  let left = false;
   const leave = (): void => {
+    left = true;
     for (const inner of inners.splice(0)) void inner.return(undefined);
   };
   const items = (async function* () {
     try {
       yield* (await open((inner) => {
         inners.push(inner);
+        if (left) leave();
         return inner;
       })) as AsyncIterable<unknown>;
     } finally {

@@ -76,6 +76,7 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
     const venue = {
       room: this as unknown as Room,
       invoker: undefined as unknown as Invoker,
+      refresh: () => this.#catchUp(undefined),
       threw: (message: string) => logger.error(message),
     };
     const attributes = encodeAttributes(options.attributes ?? {});
@@ -149,9 +150,8 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
   }
 
   async toolkitsOf(participant: Address): Promise<RoomToolkit[]> {
-    const { catalog } = this.#membership;
-    await this.#refresh(participant);
-    return this.#until("Listing", () => catalog.complete && listToolkits(offersFor(catalog, undefined, participant)));
+    await this.#catchUp(participant);
+    return this.toolkits({ to: participant });
   }
 
   async waitFor(name: string, options: WaitOptions = {}): Promise<RoomToolkit> {
@@ -214,6 +214,11 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
       fresh = true;
     });
     return this.#until("Listing", () => fresh);
+  }
+
+  async #catchUp(to: Address | undefined): Promise<void> {
+    await this.#refresh(to);
+    await this.#until("Listing", () => this.#membership.catalog.complete);
   }
 
   /** Resolves with what `find` gives, once that is something. Rejects when the room closes. */

@@ -22,7 +22,7 @@ import type { Surroundings } from "../surroundings.js";
 import type { Host, Venue } from "../toolkit/host.js";
 import { redact } from "../toolkit/redact.js";
 import { Catalog } from "./catalog.js";
-import { choose } from "./choose.js";
+import { choose, offersFor } from "./choose.js";
 import { Connection, type ConnectionEvents, type ConnectionSettings } from "./connection.js";
 import type { Hosting } from "./hosting.js";
 import { Observing } from "./observing.js";
@@ -32,7 +32,7 @@ import type { RoomStatus } from "./room.js";
 export interface MembershipSettings extends Omit<ConnectionSettings, "greeting"> {
   readonly name: string | undefined;
   readonly attributes: string;
-  readonly venue: Omit<Venue, "serviceOf" | "refresh">;
+  readonly venue: Omit<Venue, "serviceOf">;
   /** The status or the catalog may have changed. */
   changed(): void;
 }
@@ -100,7 +100,6 @@ export class Membership implements ConnectionEvents, Directory {
     this.#host ??= new Host(this.#surroundings, {
       ...this.#settings.venue,
       serviceOf: (name) => this.hosting?.serviceOf(name),
-      refresh: (then) => this.requests.sync(then),
     });
     this.hosting ??= new Hosting(this.#runtime, this.requests, this.#host);
     return this.hosting;
@@ -147,6 +146,7 @@ export class Membership implements ConnectionEvents, Directory {
         this.#cancelRecovery = undefined;
         this.#news = true;
         catalog.prune(true);
+        caller.placeAll();
         this.settled();
       });
     }
@@ -206,6 +206,11 @@ export class Membership implements ConnectionEvents, Directory {
   }
 
   find(name: string, { to, key }: CallOptions): Found {
+    if (to && this.#cancelRecovery && offersFor(this.catalog, undefined, to).length === 0) {
+      // An unlisted host is not known before its first call, and a restarted server cannot say that it is away.
+      this.catalog.watch(keyOf(to));
+      return [];
+    }
     if (to || key !== undefined) return choose(this.catalog, name, to, key);
     if (this.#choicesVersion !== this.catalog.toolkitsVersion) this.#choices.clear();
     this.#choicesVersion = this.catalog.toolkitsVersion;

@@ -37,8 +37,8 @@ export interface Venue {
   readonly invoker: Invoker;
   /** The service that has `toolkit.tool`. */
   serviceOf(name: string): Service | undefined;
-  /** Calls `then` once the room's catalog is as fresh as the server's. */
-  refresh(then: () => void): void;
+  /** Resolves when the room's catalog is as fresh as the server's, descriptions included. */
+  refresh(): Promise<void>;
   /** A tool threw something other than a `ToolError` of its own. */
   threw(message: string, thrown: unknown): void;
 }

@@ -56,7 +56,7 @@ export class Loop {
       surroundings,
       {
         room: undefined,
-        refresh: (then) => then(),
+        refresh: async () => {},
         invoker: this.invoker,
         serviceOf: () => service,
         threw: (_, thrown) => {

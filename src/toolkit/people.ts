@@ -102,13 +102,13 @@ async function firstAnswer<T>(
       const late = new ToolError("timeout", `No person answered ${call.name} within ${timeout} ms.`);
       if (timeout < Infinity) undo.push(call.host.surroundings.clock.after(timeout, () => reject(late)));
       undo.push(onAbort(call.signal, () => reject(call.signal.reason)));
-      refresh(() => {
+      refresh().then(() => {
         if (done.signal.aborted) return;
         const own = people().some(({ host }) => host.subject === subject);
         undo.push(room.on("toolkits", () => askNewcomers(own)));
         askNewcomers(own);
         if (open === 0) reject(denied(nobody));
-      });
+      }, reject);
     });
   } finally {
     for (const each of undo) each();

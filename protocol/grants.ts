@@ -34,14 +34,15 @@ export function matches(pattern: string, name: string): boolean {
   return name.length - last.length >= at && name.endsWith(last);
 }
 
-/** Whoever may host may ask a person, whatever else it may call. */
-export function mayAsk(grants: Grants): boolean {
-  return grants.host.length > 0;
+const ASKING = [`${PERSON_TOOLKIT}.approve`, `${PERSON_TOOLKIT}.ask`];
+
+/** All that a participant may call. Whoever may host may also ask a person. */
+export function callPatterns({ call, host }: Grants): string[] {
+  return host.length > 0 ? [...call, ...ASKING] : call;
 }
 
 export function mayCall(grants: Grants, name: string): boolean {
-  if ((name === `${PERSON_TOOLKIT}.approve` || name === `${PERSON_TOOLKIT}.ask`) && mayAsk(grants)) return true;
-  return grants.call.some((pattern) => pattern === "*" || matches(pattern, name));
+  return callPatterns(grants).some((pattern) => pattern === "*" || matches(pattern, name));
 }
 
 export function mayHost(grants: Grants, toolkit: string): boolean {

@@ -1,4 +1,4 @@
-import { type Grants, mayAsk } from "../../protocol/grants.js";
+import { callPatterns, type Grants, NO_GRANTS } from "../../protocol/grants.js";
 import type { PeerEntry } from "../../protocol/messages.js";
 import { type Audience, viewOf } from "./descriptions.js";
 import type { Member } from "./member.js";
@@ -35,8 +35,9 @@ export class Catalog {
 
   /** Starts `session`'s catalog with the hosts that it may call. Follow it with `remove`. */
   add(session: Session, grants: Grants): Audience {
-    const key = this.#shared.hash(JSON.stringify([grants.call, mayAsk(grants)]));
-    const audience = this.#audiences.get(key) ?? { key, grants, sessions: new Set() };
+    const call = callPatterns(grants);
+    const key = this.#shared.hash(JSON.stringify(call));
+    const audience = this.#audiences.get(key) ?? { key, grants: { ...NO_GRANTS, call }, sessions: new Set() };
     this.#audiences.set(key, audience);
     audience.sessions.add(session);
     this.#connections++;

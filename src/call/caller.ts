@@ -42,6 +42,8 @@ export interface Binding {
   /** 0 while there is no route to it. */
   slot: number;
   partedAt: number;
+  /** It said goodbye while it still had a route. */
+  left?: boolean;
   readonly calls: Map<number, OutgoingCall>;
   /** Background calls that were aborted with no route. `resumed` alone would leave their runs going. */
   readonly aborted: OutgoingCall[];
@@ -141,7 +143,7 @@ export class Caller {
     }
     this.#part(binding);
     this.directory.detached(binding.id, frame.slot);
-    if (frame.flags & LEFT) this.hostLeft(binding.id);
+    if (frame.flags & LEFT || binding.left) this.hostLeft(binding.id);
     this.placeAll();
   }
 
@@ -163,6 +165,7 @@ export class Caller {
 
   hostLeft(id: string): void {
     const binding = this.#bindings.get(id);
+    if (binding) binding.left = true;
     // While it has a route, the server's `detached` is on its way, and says which calls were delivered.
     if (binding?.slot !== 0) return;
     this.#bindings.delete(id);
@@ -242,6 +245,7 @@ export class Caller {
 
   #attach(binding: Binding, slot: number): void {
     binding.slot = slot;
+    binding.left = false;
     binding.partedAt = Infinity;
     this.#bySlot.set(slot, binding);
   }

@@ -403,7 +403,7 @@ export class OutgoingCall extends StreamingEnd {
 
   #setTimeout(timeout = Infinity): void {
     this.#timeout = timeout;
-    this.#caller.alarm.set(this.startedAt + timeout);
+    if (!this.#caller.closed) this.#caller.alarm.set(this.startedAt + timeout);
   }
 
   /** Starts the idle time anew. */

@@ -14,6 +14,7 @@ export const TYPES = Object.fromEntries([
 const NAMES = Object.fromEntries(Object.entries(TYPES).map(([name, type]) => [type, name]));
 export const [FROM_HOST, REPEAT, INPUT_ENDS, STREAMS_INPUT, TAKES_STREAM, NESTED, ON_BEHALF] = [1, 2, 4, 8, 16, 32, 64];
 export const [MORE, ASK, READER_WAITS, LEFT] = [1, 2, 2, 2];
+export const HELD_ONLY = 128;
 export const KINDS = Object.fromEntries(numbered(0, "empty json text binary file link escaped"));
 export const INITIAL_CREDIT = 16_384;
 export const FRAGMENT = 65_536;

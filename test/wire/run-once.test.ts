@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FROM_HOST, jsonRecord, REPEAT, record, STREAMS_INPUT, TAKES_STREAM } from "../support/raw-peer.js";
+import { FROM_HOST, HELD_ONLY, jsonRecord, REPEAT, record, STREAMS_INPUT, TAKES_STREAM } from "../support/raw-peer.js";
 import { collect, RAW_KIT, stage } from "./stage.js";
 
 const LOST = { code: "lost", started: "maybe" };
@@ -80,6 +80,30 @@ test("resumed cancels the calls that were not repeated, and a later repeat is lo
   expect(await back.answer(3)).toMatchObject(LOST);
   await back.roundTrip();
   expect(seen).toMatchObject({ runs: [1, 2, 3], aborted: [1, 3] });
+});
+
+test("a repeat that is for a held call only starts nothing", async () => {
+  const { caller, seen } = await stage();
+  const peer = await caller();
+  peer.open(1, "note", { id: 1 }, { flags: REPEAT | HELD_ONLY });
+  expect(await peer.answer(1)).toMatchObject({ code: "unavailable", started: "no", again: "now" });
+  expect((await peer.next("credit")).received).toBe(0);
+  expect(seen.runs).toEqual([]);
+});
+
+test("a background run outlives every cancel but an abort", async () => {
+  const { caller, seen } = await stage();
+  const peer = await caller();
+  for (const [number, code] of [
+    [1, "timeout"],
+    [2, "cancelled"],
+  ]) {
+    peer.open(number, "hang", { id: code }, { envelope: { key: code, background: true } });
+    await peer.next("status", { number });
+    peer.send({ type: "cancel", slot: peer.slot, number, envelope: { code } });
+  }
+  await peer.roundTrip();
+  expect(seen.aborted).toEqual(["cancelled"]);
 });
 
 test("a gap in the input ends only that call, as lost", async () => {

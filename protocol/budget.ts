@@ -138,12 +138,23 @@ export class Budget {
     });
   }
 
-  /** In order, but past a peer that holds much already. One reservation may always proceed. */
+  /**
+   * In order, but past a peer that holds much already. One reservation may always proceed. A small one may pass the line
+   * and overdraw a little, or two large contents that come slowly would stop every call that is over its first credit.
+   */
   #grant(): void {
+    const quarter = this.#quarter;
+    let blocked = false;
     for (const reservation of this.#reservations) {
       const { account, size } = reservation;
-      if (account.reserved > 0 && account.reserved + size > this.#quarter) continue;
-      if (this.#reserved > 0 && this.#reserved + size > 2 * this.#quarter) return;
+      const extra = size <= quarter / 16 ? quarter / 16 : 0;
+      if (blocked && extra === 0) continue;
+      if (account.reserved > 0 && account.reserved + size > quarter + extra) continue;
+      if (this.#reserved > 0 && this.#reserved + size > 2 * quarter + 4 * extra) {
+        if (extra > 0) return;
+        blocked = true;
+        continue;
+      }
       this.#reservations.delete(reservation);
       this.#reserved += size;
       account.reserved += size;

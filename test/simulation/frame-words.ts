@@ -1,0 +1,48 @@
+import { readU48 } from "../../protocol/bytes.js";
+import { CLOSE_PREFIX_BYTES, closeDataStart, OFFSET_BYTES, readOpen } from "../../protocol/call-frames.js";
+import { readEnvelope } from "../../protocol/envelope.js";
+import * as frames from "../../protocol/frames.js";
+
+const TYPES = `ping pong hello welcome refuse goodbye reply register unregister ready sync peer describe description
+  watch open chunk credit close cancel done resumed status detached caller behalf`.split(/\s+/);
+
+const CONSTANTS = Object.fromEntries(Object.entries(frames));
+
+export const typeNamed = (name: string): number => CONSTANTS[name.toUpperCase()];
+const NAMES = new Map(TYPES.map((name) => [typeNamed(name), name]));
+
+const FLAGS = {
+  open: ["REPEAT", "INPUT_ENDS", "NESTED", "HELD_ONLY"],
+  chunk: ["ASK"],
+  credit: ["READER_WAITS"],
+  detached: ["LEFT"],
+};
+
+function envelopeWords(bytes: Uint8Array, start: number, end: number): string {
+  if (start === end) return "";
+  const { code, message, started, again, name, state, epoch, key, meta } = readEnvelope(bytes, start, end);
+  return JSON.stringify({ code, message, started, again, name, state, epoch, key, meta }).replace("{}", "");
+}
+
+function bodyWords(name: string, frame: frames.Frame): string {
+  const { bytes, start, end } = frame;
+  if (name === "open") {
+    const { name, received, limit, envelopeStart, dataStart } = readOpen(frame);
+    return `${name} ${envelopeWords(bytes, envelopeStart, dataStart)} received ${received} limit ${limit} +${end - dataStart}`;
+  }
+  if (name === "chunk") return `at ${readU48(bytes, start)} +${end - start - OFFSET_BYTES}`;
+  if (name === "credit") return `received ${readU48(bytes, start)} limit ${readU48(bytes, start + OFFSET_BYTES)}`;
+  if (name !== "close") return envelopeWords(bytes, start, end);
+  const dataStart = closeDataStart(frame);
+  return `at ${readU48(bytes, start)} +${end - dataStart} ${envelopeWords(bytes, start + CLOSE_PREFIX_BYTES, dataStart)}`;
+}
+
+/** A frame as a line of the trace. */
+export function describeFrame(frame: frames.Frame): string {
+  const name = NAMES.get(frame.type);
+  if (!name) return `type ${frame.type}`;
+  const flags = FLAGS[name]?.filter((flag) => frame.flags & CONSTANTS[flag]) ?? [];
+  const side = frame.type >= frames.OPEN && frame.flags & frames.FROM_HOST && "(host's)";
+  const words = [name, side, frame.number && `#${frame.number}`, frame.slot && `slot ${frame.slot}`, ...flags];
+  return [...words, bodyWords(name, frame)].filter(Boolean).join(" ");
+}

@@ -1,0 +1,125 @@
+// What the clients and the server hold: bounded after every tick, and nothing at the end.
+import type { Budget } from "../../protocol/budget.js";
+import { CallEnd } from "../../protocol/call-end.js";
+import type { Clock } from "../../protocol/clock.js";
+import { INITIAL_CREDIT } from "../../protocol/frames.js";
+import { KiB } from "../../protocol/limits.js";
+import { Caller } from "../../src/call/caller.js";
+import { Host } from "../../src/toolkit/host.js";
+import type { Client } from "./client.js";
+import type { World } from "./world.js";
+
+/** A call's waiting `open`, `credit`, `status` and `close` at the server. */
+const SIGNAL_BYTES = 4 * KiB;
+
+// A room shows none of its insides, so its parts are noted when they are first used, under their machine's clock.
+const hosts = new WeakMap<Clock, Host>();
+const budgets = new WeakMap<Clock, Budget>();
+const receivers = new WeakMap<Clock, Set<CallEnd>>();
+
+function spy(owner: { prototype: object }, method: string, seen: (self) => void): void {
+  const original = owner.prototype[method];
+  owner.prototype[method] = function (...given) {
+    seen(this);
+    return original.apply(this, given);
+  };
+}
+spy(Host, "introduce", (host) => hosts.set(host.surroundings.clock, host));
+spy(Caller, "place", ({ surroundings }) => budgets.set(surroundings.clock, surroundings.budget));
+spy(CallEnd, "receive", (end) => {
+  const { clock } = end.resources;
+  if (end.inbox.limit > INITIAL_CREDIT) receivers.set(clock, (receivers.get(clock) ?? new Set()).add(end));
+});
+
+const hostOf = (client: Client) => hosts.get(client.machine.clock);
+const budgetOf = (client: Client) => budgets.get(client.machine.clock) ?? hostOf(client)?.surroundings.budget;
+
+/** Beyond its budget, a participant may hold one content in each direction of each call that it holds. */
+function allowance(world: World, client: Client): number {
+  const serves = !hostOf(client)?.calls().next().done;
+  let bytes = 0;
+  for (const { caller, host, input, output, end } of world.records.values()) {
+    if (caller === client && end === Infinity) bytes += input.largest + output.largest;
+    if (host === client ? serves : !host && client.plan) bytes += input.largest + output.largest;
+  }
+  return bytes;
+}
+
+/** What has arrived and waits for its reader, beyond the initial credit and one content of each call. */
+function unread(world: World, client: Client): number {
+  const ends = receivers.get(client.machine.clock);
+  let bytes = 0;
+  for (const end of ends ?? []) {
+    const record = world.records.get((end.options ?? end).meta?.id);
+    const flow = end.options ? record?.output : record?.input;
+    if (flow?.state !== "open" || end.failure || end.over) ends?.delete(end);
+    else bytes += Math.max(0, end.inbox.received - flow.readBytes - INITIAL_CREDIT - flow.largest);
+  }
+  return bytes;
+}
+
+export function checkMemory(world: World): void {
+  for (const client of world.clients) {
+    const budget = budgetOf(client);
+    if (budget && budget.used > budget.total && budget.used > budget.total + allowance(world, client))
+      world.fail("memory", `${client.name} holds ${budget.used} bytes on a budget of ${budget.total}.`);
+    // The budget bounds memory only if all that is held is charged to it.
+    const uncharged = budget ? unread(world, client) - (budget.used - budget.kept) : 0;
+    if (uncharged > 0) world.fail("memory", `${client.name} holds ${uncharged} unread bytes outside its budget.`);
+  }
+  // The server queues only what the receiver has given credit for.
+  for (const room of world.server.switch.rooms.values()) {
+    for (const { queuedBytes, member } of room.sessions.values()) {
+      if (queuedBytes === 0) continue;
+      const client = world.clients.find(({ name }) => name === member.principal.identity.name) as Client;
+      const credit = (budgetOf(client)?.total ?? 0) + world.records.size * (INITIAL_CREDIT + SIGNAL_BYTES);
+      const largest = [...world.records.values()].reduce(
+        (sum, { input, output }) => sum + input.largest + output.largest,
+        0,
+      );
+      if (queuedBytes < 0 || queuedBytes > credit + largest)
+        world.fail("memory", `The server queues ${queuedBytes} bytes for ${client.name}.`);
+    }
+  }
+}
+
+/** The first thing that is still held for a call. */
+export function heldForCalls(world: World): string | undefined {
+  for (const client of world.clients) {
+    if (client.machine.state === "dead") continue;
+    for (const call of hostOf(client)?.calls() ?? []) return `${client.name} holds #${call.number}, ${call.state}`;
+    const used = budgetOf(client)?.used;
+    if (used) return `${client.name} has ${used} bytes of its budget in use`;
+  }
+  for (const room of world.server.switch.rooms.values()) {
+    for (const { member, hosts, openCalls, queuedBytes, servesFor } of room.sessions.values()) {
+      const pairs = [...(hosts?.values() ?? [])];
+      const routes = pairs.reduce((sum, pair) => sum + pair.routes.size + pair.admitting + Math.abs(pair.serving), 0);
+      if (routes || openCalls || queuedBytes || servesFor?.size) {
+        const held = JSON.stringify({ routes, openCalls, queuedBytes, servesFor: servesFor?.size });
+        return `the server holds ${held} for ${member.principal.identity.name}`;
+      }
+    }
+  }
+  return undefined;
+}
+
+/** The first tool or generator that has not been ended. */
+export function stillRunning(world: World): string | undefined {
+  for (const { plan, host, running, input, output } of world.records.values()) {
+    if (running && host?.machine.state !== "dead") return `the tool of call ${plan.id} is running`;
+    if ([input, output].some(({ producer }) => producer && producer.state !== "dead"))
+      return `a generator of call ${plan.id} was not ended`;
+  }
+  return undefined;
+}
+
+/** The first thing that outlives the room. */
+export function heldAfterClose({ clients, server }: World): string | undefined {
+  for (const { name, machine } of [...clients, { name: "the server", machine: server.machine }]) {
+    if (machine.state !== "dead" && machine.timers > 0) return `${name} has ${machine.timers} timers`;
+  }
+  const { rooms, shared } = server.switch;
+  const held = { rooms: rooms.size, members: shared.members, bytes: shared.bytes };
+  return Object.values(held).some(Boolean) ? `the server holds ${JSON.stringify(held)}` : undefined;
+}

@@ -1,0 +1,103 @@
+import { Client, type Obstacle } from "./client.js";
+import type { CallRecord } from "./ledger.js";
+import { Loop } from "./loop.js";
+import type { Random } from "./random.js";
+import type { Scenario } from "./scenario.js";
+import { Server } from "./server.js";
+
+export type Rule =
+  | "at most once"
+  | "exactly once"
+  | "in order"
+  | "ends"
+  | "started"
+  | "cut short"
+  | "memory"
+  | "progress"
+  | "left held"
+  | "protocol";
+
+export interface Violation {
+  readonly rule: Rule;
+  readonly message: string;
+}
+
+/** Everything in one run. */
+export class World {
+  readonly loop = new Loop();
+  readonly scenario: Scenario;
+  readonly random: Random;
+  readonly trace: string[] | undefined;
+  readonly clients: Client[];
+  server: Server;
+  /** Stand in every client's way. */
+  readonly obstacles: Obstacle[] = [];
+  phase: "joining" | "faults" | "calm" | "closing" = "joining";
+  readonly records = new Map<number, CallRecord>();
+  /** The numbers of calls that a host or a server has refused as `overloaded`, whether or not the caller heard. */
+  readonly refused = new Set<number>();
+  /** The first, since the rest tend to follow from it. */
+  violation: Violation | undefined;
+  /** How often each thing happened, to show that the seeds reach it. */
+  readonly counts: Record<string, number> = {};
+  /** The latest time at which a call moved or something planned is due. */
+  busyUntil = 0;
+  /** Messages delivered in this tick. */
+  readonly lent: Uint8Array[] = [];
+  /** Faults that wait for a frame of that type. */
+  readonly traps = new Map<number, (() => void)[]>();
+  /** What waits until only the calls that wait for the others are left. Unset after that. */
+  lull: (() => void)[] | undefined = [];
+
+  constructor(scenario: Scenario, random: Random, traced: boolean) {
+    this.scenario = scenario;
+    this.random = random;
+    this.trace = traced ? [] : undefined;
+    this.server = new Server(this);
+    this.clients = Array.from({ length: scenario.clients }, (_, index) => new Client(this, index));
+  }
+
+  note(line: string): void {
+    this.trace?.push(`${this.loop.time.toFixed(2).padStart(10)}  ${line}`);
+  }
+
+  fail(rule: Rule, message: string): void {
+    this.note(`BROKEN (${rule}): ${message}`);
+    this.violation ??= { rule, message };
+  }
+
+  count(what: string): void {
+    this.counts[what] = (this.counts[what] ?? 0) + 1;
+  }
+
+  /** Notes that the run is not stuck, now or for the next `ms`. */
+  busy(ms = 0): void {
+    this.busyUntil = Math.max(this.busyUntil, this.loop.time + ms);
+  }
+
+  /** One trip across the network. */
+  delay(): number {
+    return this.scenario.latency * (0.3 + 0.7 * this.random.next());
+  }
+
+  /** A plain `Uint8Array`, cut from Node's pool if it is small. */
+  copy(bytes: Uint8Array): Uint8Array {
+    const { buffer, byteOffset, length } = Buffer.from(bytes);
+    return new Uint8Array(buffer, byteOffset, length);
+  }
+
+  /** A transport may reuse a message's bytes after the tick, so whoever kept them without a copy finds rubbish. */
+  reclaim(): void {
+    while (this.lent.length > 0) this.lent.pop()?.fill(0xee);
+  }
+
+  spring(frameType: number): void {
+    const strike = this.traps.get(frameType)?.shift();
+    if (strike) this.loop.after(this.random.pick([0, 1, 2]) * this.delay(), strike);
+  }
+
+  atLull(action: () => void): void {
+    if (this.lull) this.lull.push(action);
+    else action();
+  }
+}

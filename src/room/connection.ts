@@ -10,6 +10,8 @@ import { redact } from "../toolkit/redact.js";
 
 /** The longest wait for a server's first word, or for a token while reconnecting. */
 const DIAL_TIMEOUT = 10_000;
+/** The longest wait for a sign of life after a page has woken. */
+const WAKE_TIMEOUT = 2000;
 
 export type TokenSource = string | (() => string | undefined | PromiseLike<string | undefined>);
 
@@ -38,6 +40,8 @@ interface Attempt {
   socket?: Socket;
   link?: Link;
   welcomedAt?: number;
+  /** It owes a sign of life, and asking again must not give it more time. */
+  doubted?: boolean;
   onClose?: () => void;
 }
 
@@ -79,6 +83,8 @@ export class Connection {
   }
 
   start(): void {
+    // A page may join while it is being restored, before it is told so.
+    if (this.#attempt) return;
     const attempt: Attempt = {};
     this.#state = "trying";
     this.#attempt = attempt;
@@ -102,12 +108,17 @@ export class Connection {
   check(): void {
     const attempt = this.#attempt;
     if (this.#state === "pausing") this.start();
-    else if (attempt?.welcomedAt !== undefined) {
-      attempt.link?.ping();
-      this.#silence = SILENT_PERIODS;
-      this.#watch(attempt, Math.min(this.#period, 2000));
-      this.distrust();
+    else if (attempt?.socket && this.established && !attempt.doubted) {
+      const grace = Math.min(this.#period, WAKE_TIMEOUT);
+      attempt.doubted = true;
+      if (attempt.welcomedAt === undefined) this.#after(grace, () => this.#lose(attempt, "the server did not answer"));
+      else {
+        attempt.link?.ping();
+        this.#silence = SILENT_PERIODS;
+        this.#watch(attempt, grace);
+      }
     }
+    this.distrust();
   }
 
   /** Says goodbye and tries no more, until `start`. Resolves when the socket has closed. */
@@ -164,6 +175,7 @@ export class Connection {
   #receive(attempt: Attempt, bytes: Uint8Array): void {
     const { link } = attempt;
     if (this.#attempt !== attempt || !link) return;
+    attempt.doubted = false;
     this.#silence = 0;
     this.#heardAt = this.#clock.wall();
     try {

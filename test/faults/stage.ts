@@ -7,7 +7,7 @@ import { clock as platform, runtime } from "../../node/runtime.js";
 import { readFrame } from "../../protocol/frames.js";
 import { DEFAULT_RESUME_WINDOW, heartbeatPeriod, patience } from "../../protocol/timing.js";
 import { join } from "../../src/room/join.js";
-import type { Transport } from "../../src/runtime.js";
+import type { LifecycleEvents, Transport } from "../../src/runtime.js";
 import { startProxy } from "../support/proxy.js";
 import { skippingClock } from "./clock.js";
 import { workshop } from "./workshop.js";
@@ -50,6 +50,10 @@ function tapped(frames: EventEmitter): Transport {
     }
   };
   return {
+    watchLifecycle(events) {
+      frames.on("page", (event: keyof LifecycleEvents) => events[event]());
+      return () => frames.removeAllListeners("page");
+    },
     dial(url, events) {
       const message = (bytes: Uint8Array): void => {
         events.message(bytes);
@@ -106,6 +110,8 @@ export async function stage(serverOptions: ServerOptions = {}) {
       is,
       sends: (type: number) => next(`sent ${type}`),
       hears: (type: number) => next(`heard ${type}`),
+      /** Tells it what a browser tells a page. */
+      page: (event: keyof LifecycleEvents) => frames.emit("page", event),
       /** Sends a message of the test's own on its present socket. */
       inject: (bytes: Uint8Array) => frames.emit("inject", bytes),
       /** Resolves when it sees exactly these hosts, as `name` or `name away`. */

@@ -3,6 +3,7 @@ import { isRecord } from "../../protocol/content.js";
 import { type Grants, matches } from "../../protocol/grants.js";
 import { formatBytes } from "../../protocol/limits.js";
 import type { Admission, Authenticate, Rejection } from "../../src/switch/admission.js";
+import { after } from "../../src/timers.js";
 import { hash } from "./hash.js";
 import { KeysUnavailable } from "./jwks.js";
 import { type FindKeys, hasKey, type KeyOptions, loadKeys } from "./keys.js";
@@ -12,19 +13,25 @@ export { hasKey, type KeyOptions };
 
 /** How far the signer's clock may be ahead of ours. Expiry gets no such grace: connections are closed on the dot. */
 const CLOCK_TOLERANCE_SECONDS = 30;
+/** Half of what a client waits for its welcome, so that it hears the reason. */
+const GRANTS_TIMEOUT = 5000;
 const MALFORMED = "The token is not a well-formed JWT.";
 
 class Refusal extends Error {
   readonly refused: Rejection["refused"];
 
-  constructor(message: string, refused: Rejection["refused"] = "denied") {
-    super(message);
+  /** A `cause` makes it the operator's fault, and goes to the log only. */
+  constructor(message: string, refused: Rejection["refused"] = "denied", options?: ErrorOptions) {
+    super(message, options);
     this.refused = refused;
   }
 }
 
 /** Throws if the options are unsafe or unusable. The function that it gives never rejects. */
-export async function createAuthenticate(options: KeyOptions): Promise<Authenticate> {
+export async function createAuthenticate(
+  options: KeyOptions,
+  onError?: (message: string, error: unknown) => void,
+): Promise<Authenticate> {
   checkOptions(options);
   const findKeys = await loadKeys(options);
   const { issuer, audience, grants } = options;
@@ -32,6 +39,7 @@ export async function createAuthenticate(options: KeyOptions): Promise<Authentic
     try {
       return await admit(await verify(token, findKeys, { issuer, audience }), room, grants);
     } catch (error) {
+      if (error instanceof Refusal && "cause" in error) onError?.(error.message, error.cause);
       return rejectionOf(error);
     }
   };
@@ -108,19 +116,23 @@ function carriedGrants(claim: unknown, room: string): Grants {
 }
 
 async function mappedGrants(grantsOf: KeyOptions["grants"], payload: JWTPayload, room: string): Promise<Grants> {
-  let given: unknown;
-  try {
-    given = await grantsOf?.(payload, room);
-  } catch {
-    // What was thrown is the application's own business, and may hold its secrets.
-    throw new Refusal("The server's grants function threw.", "unavailable");
-  }
+  const given = await new Promise((resolve, reject) => {
+    const fail = (what: string, cause: unknown): void =>
+      reject(new Refusal(`The server's grants function ${what}.`, "unavailable", { cause }));
+    const cancel = after(GRANTS_TIMEOUT, () => fail("gave no answer in time", `It has ${GRANTS_TIMEOUT} ms.`));
+    // What was thrown is the application's own business, and is not for the client.
+    (async () => grantsOf?.(payload, room))()
+      .then(resolve, (error) => fail("threw", error))
+      .finally(cancel);
+  });
   if (!given) throw new Refusal("The token gives no access to this room.");
   try {
     return readGrants(given);
   } catch (error) {
     if (!(error instanceof LayoutError)) throw error;
-    throw new Refusal(`The server's grants function gave a wrong result: ${error.message}`);
+    throw new Refusal(`The server's grants function gave a wrong result: ${error.message}`, "denied", {
+      cause: "The token was denied.",
+    });
   }
 }
 

@@ -22,8 +22,8 @@ export interface KeyOptions {
   /** The `aud` that a token verified by `publicKey` or `jwks` must have. */
   audience?: string | string[];
   /**
-   * The grants of a verified token that has no `toolroom` claim. `undefined` denies it in this room. After a throw the
-   * client tries again.
+   * The grants of a verified token that has no `toolroom` claim. `undefined` denies it in this room. After a throw, or
+   * five seconds without an answer, the client tries again.
    */
   grants?: (
     claims: Record<string, unknown>,

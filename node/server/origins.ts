@@ -29,19 +29,21 @@ export function readOrigins(origins: readonly string[]): string[] {
 /**
  * Why a request may not reach the rooms, if it may not.
  *
- * With `localOnly`, anyone who gets in has every grant. Any page can open a WebSocket to this machine, and DNS rebinding
- * lets it do so under its own name, so both headers must be local unless the origin is listed.
+ * `guard` says what keeps strangers out. Without a key, anyone who gets in has every grant, and any page can open a
+ * WebSocket to this machine, cookies and all. On loopback, DNS rebinding would let it do so under its own name.
  */
 export function refuseRequest(
   { headers }: IncomingMessage,
-  localOnly: boolean,
+  guard: "key" | "loopback" | "user",
   origins: string[] | undefined,
 ): string | undefined {
   const { host = "", origin } = headers;
-  if (localOnly && (/[@/\\]/.test(host) || !isLocal(`http://${host}`)))
+  if (guard === "loopback" && (/[@/\\]/.test(host) || !isLocal(`http://${host}`)))
     return "A server without a key answers only to a local host name.";
   // Only a browser sends the header, and only a browser is bound by it.
-  if (origin === undefined || origins?.some((pattern) => matches(pattern, origin.toLowerCase()))) return undefined;
-  if (origins || (localOnly && !isLocal(origin))) return "This origin is not allowed. Add it to the server's origins.";
-  return undefined;
+  if (origin === undefined) return undefined;
+  const allowed = origins
+    ? origins.some((pattern) => matches(pattern, origin.toLowerCase()))
+    : guard === "key" || isLocal(origin) || (URL.canParse(origin) && new URL(origin).host === host.toLowerCase());
+  return allowed ? undefined : "This origin is not allowed. Add it to the server's origins.";
 }

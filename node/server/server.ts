@@ -1,17 +1,14 @@
 import { once } from "node:events";
 import http from "node:http";
-import type https from "node:https";
 import tls from "node:tls";
-import { DEFAULT_SERVER_LIMITS, resolveLimits, type ServerLimits } from "../../protocol/limits.js";
 import { disposable } from "../../src/room/disposable.js";
-import type { Logger } from "../../src/runtime.js";
-import type { Authorize } from "../../src/switch/settings.js";
 import { Switch } from "../../src/switch/switch.js";
 import { stackOf } from "../../src/toolkit/redact.js";
 import { clock, pack } from "../runtime.js";
-import { createAuthenticate, hasKey, type KeyOptions } from "./authenticate.js";
+import { createAuthenticate, hasKey } from "./authenticate.js";
 import { hash } from "./hash.js";
-import { isLoopback, readOrigins, refuseRequest } from "./origins.js";
+import { checkOptions, limitsOf, type ServerOptions } from "./options.js";
+import { readOrigins, refuseRequest } from "./origins.js";
 import { routeUpgrades } from "./routes.js";
 import { refuseUpgrade, Upgrader } from "./upgrade.js";
 
@@ -20,28 +17,6 @@ export const DEFAULT_PORT = 7420;
 /** A whole room comes back at once after a restart. */
 const LISTEN_BACKLOG = 8192;
 
-export interface ServerOptions extends KeyOptions {
-  /** Default 7420. 0 takes a free one. */
-  port?: number;
-  /** The address to listen on. Default `127.0.0.1`. Any but loopback needs a key. */
-  host?: string;
-  /** Your own server, in place of `port` and `host`. It needs a key, or `insecure`. */
-  server?: http.Server | https.Server;
-  /** A prefix for every route, such as `/tools`. */
-  path?: string;
-  /** With `server` and no key: you have made sure that whoever reaches it may have every grant. */
-  insecure?: boolean;
-  /** The origins whose pages may join; `*` is a wildcard. Default: any with a key, and local ones without. */
-  origins?: readonly string[];
-  /** Sees each call that the grants allow, before its host does. */
-  authorize?: Authorize;
-  /** Whose connection this is, for `maxConnectionsPerSecond`. Default: the socket's address. Set it behind a proxy. */
-  clientAddress?: (request: http.IncomingMessage) => string;
-  limits?: Partial<ServerLimits>;
-  /** Default `console`. */
-  logger?: Logger;
-}
-
 export interface Server extends AsyncDisposable {
   /** Such as `ws://127.0.0.1:7420`. On your own server, it is known once that listens. */
   readonly url: string;
@@ -49,16 +24,6 @@ export interface Server extends AsyncDisposable {
   roomUrl(room: string): string;
   /** Closes every connection, and the port if it is its own. Clients keep trying, and resume with the next server. */
   close(): Promise<void>;
-}
-
-function checkExposure({ server, host = "127.0.0.1", port, insecure }: ServerOptions, keyed: boolean): void {
-  if (server && port !== undefined) throw new TypeError("Give createServer either a port or a server, not both.");
-  if (keyed) return;
-  const why = "Without a key everyone who connects may host and call everything.";
-  if (server && !insecure)
-    throw new TypeError(`On your own server, set a secret, a publicKey or jwks, or else insecure: true. ${why}`);
-  if (!server && !isLoopback(host))
-    throw new TypeError(`To listen on ${host}, set a secret, a publicKey or jwks. ${why}`);
 }
 
 function urlOf(server: http.Server, path: string): string {
@@ -76,27 +41,27 @@ function urlOf(server: http.Server, path: string): string {
  * const room = await connect(server.roomUrl("demo"));
  */
 export async function createServer(options: ServerOptions = {}): Promise<Server> {
+  checkOptions(options);
   const { logger = console, authorize, clientAddress } = options;
   const keyed = hasKey(options);
-  checkExposure(options, keyed);
   const path = (options.path ?? "").replace(/^\/*/, "/").replace(/\/+$/, "");
-  const origins = options.origins && readOrigins(options.origins);
+  const origins = options.origins === undefined ? undefined : readOrigins(options.origins);
   const onError = (message: string, error: unknown): void => logger.error(`${message} ${stackOf(error)}`);
-  const limits = resolveLimits(DEFAULT_SERVER_LIMITS, options.limits);
-  const authenticate = keyed ? await createAuthenticate(options) : undefined;
+  const limits = limitsOf(options);
+  const authenticate = keyed ? await createAuthenticate(options, onError) : undefined;
   const rooms = new Switch({ clock, pack, hash, limits, authenticate, authorize, onError });
   const upgrader = new Upgrader(rooms);
-  const localOnly = !keyed && !options.server;
+  const guard = keyed ? "key" : options.server ? "user" : "loopback";
   const server =
     options.server ??
     http.createServer((request, response) => {
-      const refusal = refuseRequest(request, localOnly, origins);
+      const refusal = refuseRequest(request, guard, origins);
       response.writeHead(refusal ? 403 : 404, { "content-type": "text/plain; charset=utf-8" });
       response.end(`${refusal ?? `This is a toolroom server. Rooms are WebSockets at ${path}/rooms/<room>.`}\n`);
     });
 
   const stopRouting = routeUpgrades(server, path, (room, request, socket, head) => {
-    const refusal = refuseRequest(request, localOnly, origins);
+    const refusal = refuseRequest(request, guard, origins);
     try {
       if (refusal) refuseUpgrade(socket, "403 Forbidden", refusal);
       else

@@ -17,6 +17,8 @@ interface Backlog {
 export class Observers {
   readonly #shared: Shared;
   readonly #backlogs = new Map<Session, Backlog>();
+  /** One for a connection's whole life. A new one at each subscription would pile up behind a stalled link. */
+  readonly #kept = new WeakMap<Session, Backlog>();
 
   constructor(shared: Shared) {
     this.#shared = shared;
@@ -27,8 +29,13 @@ export class Observers {
   }
 
   set(session: Session, observes: boolean): void {
-    if (!observes) this.#backlogs.delete(session);
-    else if (!this.#backlogs.has(session)) this.#backlogs.set(session, { events: new Queue(), dropped: 0 });
+    if (!observes) {
+      this.#backlogs.delete(session);
+      return;
+    }
+    const backlog = this.#kept.get(session) ?? { events: new Queue(), dropped: 0 };
+    this.#kept.set(session, backlog);
+    this.#backlogs.set(session, backlog);
   }
 
   report(type: CallEvent["type"], route: Route, outcome?: string): void {

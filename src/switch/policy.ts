@@ -68,7 +68,9 @@ export function authorize(route: Route): Outcome | undefined | Promise<Outcome |
   if (!hook) return undefined;
   const decide = (verdict: unknown): Outcome | undefined => {
     if (verdict === true) return undefined;
-    return denied(typeof verdict === "string" ? verdict.slice(0, 2000) : `The server's policy refused ${route.name}.`);
+    return denied(
+      verdict && typeof verdict === "string" ? verdict.slice(0, 2000) : `The server's policy refused ${route.name}.`,
+    );
   };
   const fail = (error: unknown): Outcome => {
     onError(`The authorize hook failed for ${route.name}.`, error);

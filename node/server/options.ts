@@ -1,0 +1,93 @@
+import type http from "node:http";
+import type https from "node:https";
+import { isIP } from "node:net";
+import { isRecord } from "../../protocol/content.js";
+import { DEFAULT_SERVER_LIMITS, resolveLimits, type ServerLimits } from "../../protocol/limits.js";
+import type { Logger } from "../../src/runtime.js";
+import type { Authorize } from "../../src/switch/settings.js";
+import { hasKey, type KeyOptions } from "./keys.js";
+import { isLoopback } from "./origins.js";
+
+export interface ServerOptions extends KeyOptions {
+  /** Default 7420. 0 takes a free one. */
+  port?: number;
+  /** The address to listen on. Default `127.0.0.1`. Any but loopback needs a key. */
+  host?: string;
+  /** Your own server, in place of `port` and `host`. It needs a key, or `insecure`. */
+  server?: http.Server | https.Server;
+  /** A prefix for every route, such as `/tools`. */
+  path?: string;
+  /** With `server` and no key: you have made sure that whoever reaches it may have every grant. */
+  insecure?: boolean;
+  /** The origins whose pages may join; `*` is a wildcard. Default: any with a key; local ones and its own without. */
+  origins?: readonly string[];
+  /** Sees each call that the grants allow, before its host does. */
+  authorize?: Authorize;
+  /** Whose connection this is, for `maxConnectionsPerSecond`. Default: the socket's address. Set it behind a proxy. */
+  clientAddress?: (request: http.IncomingMessage) => string;
+  limits?: Partial<ServerLimits>;
+  /** Default `console`. */
+  logger?: Logger;
+}
+
+/** Each option's `typeof`, or `undefined` where it is checked as it is read. */
+const KINDS: Record<keyof ServerOptions, string | undefined> = {
+  port: "number",
+  host: "string",
+  server: "object",
+  path: "string",
+  insecure: "boolean",
+  origins: undefined,
+  authorize: "function",
+  clientAddress: "function",
+  limits: "object",
+  logger: "object",
+  secret: undefined,
+  publicKey: undefined,
+  jwks: undefined,
+  issuer: undefined,
+  audience: undefined,
+  grants: undefined,
+};
+
+/** A participant's toolkits are listed in one frame. */
+const MOST_TOOLKITS = 256;
+
+/** Throws at an option that would be ignored, since a misspelled `secret` or `authorize` would leave the server open. */
+export function checkOptions(options: ServerOptions): void {
+  if (!isRecord(options as unknown)) throw new TypeError("createServer takes one object, such as { port: 0 }.");
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(KINDS, name))
+      throw new TypeError(`No option is named ${name}. Try ${Object.keys(KINDS).join(", ")}.`);
+    const kind = KINDS[name as keyof ServerOptions];
+    if (kind && value !== undefined && (value === null || typeof value !== kind)) {
+      const advice = name === "server" ? " Give the http.Server that listen() returns, not the app." : "";
+      throw new TypeError(`${name} must be ${kind === "object" ? "an" : "a"} ${kind}.${advice}`);
+    }
+  }
+  const { server, port, host, path = "" } = options;
+  if (server && (port ?? host) !== undefined) {
+    throw new TypeError("Give createServer either a port and host or a server, not both.");
+  }
+  if (!/^[\w.~/-]*$/.test(path) || /(^|\/)\.\.?(\/|$)/.test(path))
+    throw new TypeError("path must be a plain path, such as /tools.");
+  if (!hasKey(options)) checkKeyless(options);
+}
+
+function checkKeyless(options: ServerOptions): void {
+  const { server, host = "127.0.0.1", insecure } = options;
+  const keys = "a secret, a publicKey or jwks";
+  const why = "Without a key everyone who connects may host and call everything.";
+  const idle = (["issuer", "audience", "grants"] as const).find((name) => options[name] !== undefined);
+  if (idle) throw new TypeError(`${idle} has no effect unless you set ${keys}. ${why}`);
+  if (server && !insecure) throw new TypeError(`On your own server, set ${keys}, or else insecure: true. ${why}`);
+  // A browser keeps a name under localhost on this machine, but the system's resolver need not.
+  const local = host === "localhost" || (isIP(host) !== 0 && isLoopback(host));
+  if (!local) throw new TypeError(`To listen on ${host || "every address"}, set ${keys}. ${why}`);
+}
+
+export function limitsOf(options: ServerOptions): ServerLimits {
+  const limits = resolveLimits(DEFAULT_SERVER_LIMITS, options.limits);
+  if (limits.maxToolkits > MOST_TOOLKITS) throw new TypeError(`maxToolkits can be at most ${MOST_TOOLKITS}.`);
+  return limits;
+}

@@ -2,7 +2,7 @@ import type http from "node:http";
 import type https from "node:https";
 import { isIP } from "node:net";
 import { isRecord } from "../../protocol/content.js";
-import { DEFAULT_SERVER_LIMITS, resolveLimits, type ServerLimits } from "../../protocol/limits.js";
+import type { ServerLimits } from "../../protocol/limits.js";
 import type { Logger } from "../../src/runtime.js";
 import type { Authorize } from "../../src/switch/settings.js";
 import { hasKey, type KeyOptions } from "./keys.js";
@@ -50,9 +50,6 @@ const KINDS: Record<keyof ServerOptions, string | undefined> = {
   grants: undefined,
 };
 
-/** A participant's toolkits are listed in one frame. */
-const MOST_TOOLKITS = 256;
-
 /** Throws at an option that would be ignored, since a misspelled `secret` or `authorize` would leave the server open. */
 export function checkOptions(options: ServerOptions): void {
   if (!isRecord(options as unknown)) throw new TypeError("createServer takes one object, such as { port: 0 }.");
@@ -84,10 +81,4 @@ function checkKeyless(options: ServerOptions): void {
   // A browser keeps a name under localhost on this machine, but the system's resolver need not.
   const local = host === "localhost" || (isIP(host) !== 0 && isLoopback(host));
   if (!local) throw new TypeError(`To listen on ${host || "every address"}, set ${keys}. ${why}`);
-}
-
-export function limitsOf(options: ServerOptions): ServerLimits {
-  const limits = resolveLimits(DEFAULT_SERVER_LIMITS, options.limits);
-  if (limits.maxToolkits > MOST_TOOLKITS) throw new TypeError(`maxToolkits can be at most ${MOST_TOOLKITS}.`);
-  return limits;
 }

@@ -1,13 +1,14 @@
 import { once } from "node:events";
 import http from "node:http";
 import tls from "node:tls";
+import { DEFAULT_SERVER_LIMITS, resolveLimits } from "../../protocol/limits.js";
 import { disposable } from "../../src/room/disposable.js";
 import { Switch } from "../../src/switch/switch.js";
 import { stackOf } from "../../src/toolkit/redact.js";
 import { clock, pack } from "../runtime.js";
 import { createAuthenticate, hasKey } from "./authenticate.js";
 import { hash } from "./hash.js";
-import { checkOptions, limitsOf, type ServerOptions } from "./options.js";
+import { checkOptions, type ServerOptions } from "./options.js";
 import { readOrigins, refuseRequest } from "./origins.js";
 import { routeUpgrades } from "./routes.js";
 import { refuseUpgrade, Upgrader } from "./upgrade.js";
@@ -47,7 +48,7 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   const path = (options.path ?? "").replace(/^\/*/, "/").replace(/\/+$/, "");
   const origins = options.origins === undefined ? undefined : readOrigins(options.origins);
   const onError = (message: string, error: unknown): void => logger.error(`${message} ${stackOf(error)}`);
-  const limits = limitsOf(options);
+  const limits = resolveLimits(DEFAULT_SERVER_LIMITS, options.limits);
   const authenticate = keyed ? await createAuthenticate(options, onError) : undefined;
   const rooms = new Switch({ clock, pack, hash, limits, authenticate, authorize, onError });
   const upgrader = new Upgrader(rooms);

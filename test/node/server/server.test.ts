@@ -114,7 +114,7 @@ test.each([
   [{ origins: ["https://app.test/page"] }, "no origin"],
   [{ limits: { maxRoom: 1 } }, "No limit is named maxRoom"],
   [{ limits: { maxRooms: 0 } }, "at least 1"],
-  [{ limits: { maxToolkits: 257 } }, "at most 256"],
+  [{ limits: { maxToolkits: 257 } }, "above 256"],
 ])("an unsafe or senseless option is refused before anything listens: %#", async (options, reason) => {
   const listen = vi.spyOn(net.Server.prototype, "listen").mockImplementation(() => {
     throw new Error("It tried to listen.");

@@ -19,8 +19,28 @@ function next(action: () => void): void {
   port2.postMessage(0);
 }
 
+/**
+ * Chromium gives a long-hidden tab's timers one turn a minute if each was set by the one before, as those that watch a
+ * link are. A message in between breaks the chain.
+ */
+function unchained(ms: number, action: () => void): () => void {
+  let wanted = true;
+  const cancel = after(ms, () => next(() => wanted && action()));
+  return () => {
+    wanted = false;
+    cancel();
+  };
+}
+
 export const runtime: Runtime = {
-  clock: { now: () => performance.now(), wall: () => Date.now(), after, defer: next, next, random: Math.random },
+  clock: {
+    now: () => performance.now(),
+    wall: () => Date.now(),
+    after: unchained,
+    defer: next,
+    next,
+    random: Math.random,
+  },
   pack,
   validator,
   serving: () => import("../src/serving.js"),

@@ -105,15 +105,15 @@ export class Inbox {
       this.#dropHead();
     }
     this.#taken = head.end;
-    if (!this.ended && this.limit - this.#taken < 0.75 * (INITIAL_CREDIT + this.#loan)) this.#raiseLimit(this.#taken);
+    if (this.ended) this.#repayUnused();
+    else if (this.limit - this.#taken < 0.75 * (INITIAL_CREDIT + this.#loan)) this.#raiseLimit(this.#taken);
     return content;
   }
 
-  /** No more bytes will come. Gives back what the budget lent; what is here can still be taken. */
+  /** No more bytes will come. What is here can still be taken. */
   seal(): void {
     this.ended = true;
-    this.#resources.budget.repay(this.#loan);
-    this.#loan = 0;
+    this.#repayUnused();
     if (this.#head && this.#head.end > this.received) this.discard();
   }
 
@@ -121,6 +121,15 @@ export class Inbox {
   discard(): void {
     this.#dropHead();
     this.#bytes.drop(this.#bytes.length);
+    if (this.ended) this.#repayUnused();
+  }
+
+  /** Bytes that wait for a stalled reader stay on loan after their stream has ended, or nothing would bound them. */
+  #repayUnused(): void {
+    const unused = this.#loan - Math.max(0, this.#bytes.length - INITIAL_CREDIT);
+    if (unused <= 0) return;
+    this.#resources.budget.repay(unused);
+    this.#loan -= unused;
   }
 
   #readHead(): Head | undefined {

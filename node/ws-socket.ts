@@ -6,8 +6,11 @@ import { MAX_LINK_WINDOW } from "../protocol/link-window.js";
 /** For both sides. `closeTimeout` bounds the wait for the other side's answer to a close. */
 export const WS_OPTIONS = { perMessageDeflate: false, maxPayload: MAX_MESSAGE_BYTES, closeTimeout: 1000 };
 
-/** The link window keeps the backlog below this, unless the other side confirms what it has not read. */
-const MAX_BACKLOG = MAX_LINK_WINDOW * 1.5;
+/**
+ * The link window keeps the backlog below this, unless the other side confirms what it has not read. Node counts a write
+ * in full until all of it has left, so an honest link can show two windows: one being written, and one behind it.
+ */
+const MAX_BACKLOG = MAX_LINK_WINDOW * 2.5;
 
 export class WsSocket implements Socket {
   readonly #ws: WebSocket;

@@ -257,6 +257,8 @@ export class Membership implements ConnectionEvents, Directory {
     this.#renewing = true;
     try {
       this.requests.send(TOKEN, { token: await this.#connection.token() }, (error, { claims }) => {
+        // Reminders that a slow link has bunched up overlap, and the earlier token is still being checked.
+        if (error?.code === "overloaded") return;
         if (error) warn(error.message);
         else if (typeof claims === "string") this.self = { ...this.self, claims: JSON.parse(claims) };
       });

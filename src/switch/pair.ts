@@ -21,6 +21,10 @@ import { authorize, checkGrants, checkLimits, checkRepeatRate } from "./policy.j
 import type { Room } from "./room.js";
 import { Route } from "./route.js";
 import type { Session } from "./session.js";
+import { charge } from "./share.js";
+
+/** About what a pair takes with no call on it. It lasts as long as both connections. */
+const PAIR_BYTES = 1024;
 
 /** An `open` or a `resumed` that waits for the authorize hook, its own or an earlier one's. */
 interface Waiting {
@@ -49,6 +53,11 @@ export class Pair {
   #waiting: Queue<Waiting> | undefined;
 
   constructor(caller: Session, host: Session) {
+    const { share } = caller.member;
+    // Twice, since a client whose queues are full must still be able to resume.
+    if (share.bytes > 2 * caller.room.shared.limits.maxSubjectBytes)
+      throw new ProtocolError("More hosts called than fit in maxSubjectBytes.");
+    charge(share, caller.room.shared, PAIR_BYTES);
     this.room = caller.room;
     this.caller = caller;
     this.host = host;
@@ -121,6 +130,7 @@ export class Pair {
     for (const route of this.routes.values()) route.remove(left ? "ended" : "parted", left ? "lost" : undefined);
     this.toHost.close();
     this.toCaller.close();
+    charge(this.caller.member.share, this.room.shared, -PAIR_BYTES);
     this.#waiting = undefined;
     this.caller.hosts?.delete(this.host.slot);
     this.host.callers?.delete(this.caller.slot);

@@ -62,6 +62,16 @@ test("watches are counted, and too many end only that connection", async () => {
   expect(await ann.participants()).toHaveLength(2);
 });
 
+test("greeting everyone in the room is counted, and too much of it ends only that connection", async () => {
+  const { raw, inside } = await startServer({ limits: { maxSubjectBytes: 2000 } });
+  const others = await Promise.all(Array.from({ length: 6 }, () => raw()));
+  const eve = await raw({ name: "eve" });
+  for (let slot = 1; slot <= 6; slot++) eve.write((batch) => batch.begin(frames.RESUMED, 0, 0, slot, 0));
+  expect((await eve.refusal()).message).toContain("maxSubjectBytes");
+  expect(inside().shared.bytes).toBe(0);
+  for (const other of others) expect(await other.ask(SYNC)).toEqual({});
+});
+
 test("a caller that grants endless credit and reads nothing loses its own call, and nobody else's", async () => {
   const { raw, inside } = await startServer({ limits: { maxSubjectBytes: 2 * MiB } });
   const host = await raw({ name: "host", host: ["feed"] });

@@ -4,7 +4,7 @@ import { connect, isToolError, tool, toolkit } from "toolroom";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocketServer } from "ws";
 import { FROM_HOST, INPUT_ENDS, jsonRecord, RawPeer, readRecord } from "../support/raw-peer.js";
-import { FUZZING, mutate, mutations } from "./mutations.js";
+import { FUZZ_TIMEOUT, FUZZING, mutate, mutations } from "./mutations.js";
 import { RAW_KIT } from "./stage.js";
 
 const identity = (id) => ({ id, name: id, subject: id, attributes: "{}", claims: "{}" });
@@ -94,50 +94,65 @@ test("a call above the number in detached never arrived, and goes to the next ho
   expect(await results).toMatchObject([{ reason: { code: "lost" } }, { value: 2 }]);
 });
 
-test("a client survives a server's mutated frames, and closes cleanly", async () => {
-  const valid = [
-    ...GREETING,
-    { type: "reply", number: 3, envelope: {} },
-    { type: "caller", slot: 9, envelope: { ...identity("caller"), epoch: 1 } },
-    { type: "behalf", slot: 9, number: 1, envelope: identity("ann") },
-    { type: "open", slot: 9, number: 1, flags: INPUT_ENDS, name: "kit.who", data: jsonRecord({}) },
-    { type: "close", flags: FROM_HOST, slot: 7, number: 1, data: jsonRecord(1) },
-    { type: "event", envelope: { type: "started", dropped: 1 } },
-    { type: "expiring" },
-    { type: "detached", slot: 9, number: 1 },
-    { type: "detached", flags: FROM_HOST, slot: 7, number: 2 },
-    { type: "peer", envelope: { ...PEER, state: "away" } },
-    { type: "refuse", envelope: { code: "denied", message: "No.", retry: "never", retryAfter: 1 } },
-  ];
-  const ending = (promise) =>
-    promise.then(
-      () => true,
-      (error) => isToolError(error) || error,
-    );
-  const property = fc.asyncProperty(mutations, async (changes) => {
-    const { url, accept, close } = await fakeServer();
-    const frames = mutate(valid, changes);
-    const giveUp = new AbortController();
-    const endings = [];
-    const joining = connect(url, { logger, signal: giveUp.signal, token: () => "t" }).then((room) => {
-      room.on("toolkits", () => {});
-      const work = [room.host(kit), room.call("raw.one", {}), room.call("raw.one", {}), room.call("raw.none", {})];
-      endings.push(...[...work, room.observe().next()].map(ending));
-      return room;
-    });
-    endings.push(ending(joining));
-    const peer = await accept();
-    for (const part of [frames.slice(0, 4), frames.slice(4, 9), frames.slice(9)]) {
-      peer.send(...part);
-      // The WebSocket's own pong shows that the client has read the part.
-      peer.ws.ping();
-      await Promise.race([once(peer.ws, "pong"), peer.closed]);
-    }
-    giveUp.abort();
-    await (await joining.catch(() => {}))?.close({ drain: 0 });
-    expect(await Promise.all(endings)).toEqual(endings.map(() => true));
-    await peer.closed;
-    await close();
-  });
-  await fc.assert(property, FUZZING);
+test("a host's goodbye that crosses a repeat ends the call at once", async () => {
+  const { room, peer } = await joined();
+  const result = room.call("raw.one", {}).catch((error) => error);
+  await peer.next("open");
+  peer.send({ type: "detached", flags: FROM_HOST, slot: 7, number: 1 }, { type: "peer", slot: 8, envelope: PEER });
+  await peer.next("open", { slot: 8 });
+  // The server no longer knows the slot, so its detached cannot say how it ended.
+  peer.send({ type: "peer", envelope: { ...PEER, state: "left" } }, { type: "detached", flags: FROM_HOST, slot: 8 });
+  expect(await result).toMatchObject({ code: "lost", message: expect.stringMatching(/left the room/) });
 });
+
+test(
+  "a client survives a server's mutated frames, and closes cleanly",
+  async () => {
+    const valid = [
+      ...GREETING,
+      { type: "reply", number: 3, envelope: {} },
+      { type: "caller", slot: 9, envelope: { ...identity("caller"), epoch: 1 } },
+      { type: "behalf", slot: 9, number: 1, envelope: identity("ann") },
+      { type: "open", slot: 9, number: 1, flags: INPUT_ENDS, name: "kit.who", data: jsonRecord({}) },
+      { type: "close", flags: FROM_HOST, slot: 7, number: 1, data: jsonRecord(1) },
+      { type: "event", envelope: { type: "started", dropped: 1 } },
+      { type: "expiring" },
+      { type: "detached", slot: 9, number: 1 },
+      { type: "detached", flags: FROM_HOST, slot: 7, number: 2 },
+      { type: "peer", envelope: { ...PEER, state: "away" } },
+      { type: "refuse", envelope: { code: "denied", message: "No.", retry: "never", retryAfter: 1 } },
+    ];
+    const ending = (promise) =>
+      promise.then(
+        () => true,
+        (error) => isToolError(error) || error,
+      );
+    const property = fc.asyncProperty(mutations, async (changes) => {
+      const { url, accept, close } = await fakeServer();
+      const frames = mutate(valid, changes);
+      const giveUp = new AbortController();
+      const endings = [];
+      const joining = connect(url, { logger, signal: giveUp.signal, token: () => "t" }).then((room) => {
+        room.on("toolkits", () => {});
+        const work = [room.host(kit), room.call("raw.one", {}), room.call("raw.one", {}), room.call("raw.none", {})];
+        endings.push(...[...work, room.observe().next()].map(ending));
+        return room;
+      });
+      endings.push(ending(joining));
+      const peer = await accept();
+      for (const part of [frames.slice(0, 4), frames.slice(4, 9), frames.slice(9)]) {
+        peer.send(...part);
+        // The WebSocket's own pong shows that the client has read the part.
+        peer.ws.ping();
+        await Promise.race([once(peer.ws, "pong"), peer.closed]);
+      }
+      giveUp.abort();
+      await (await joining.catch(() => {}))?.close({ drain: 0 });
+      expect(await Promise.all(endings)).toEqual(endings.map(() => true));
+      await peer.closed;
+      await close();
+    });
+    await fc.assert(property, FUZZING);
+  },
+  FUZZ_TIMEOUT,
+);

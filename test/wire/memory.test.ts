@@ -5,6 +5,7 @@ import {
   FROM_HOST,
   INITIAL_CREDIT,
   READER_WAITS,
+  record,
   STREAMS_INPUT,
   TAKES_STREAM,
 } from "../support/raw-peer.js";
@@ -135,4 +136,15 @@ test("new calls to a host that reads nothing are refused once its queue is full"
   const { envelope } = await peer.next("close", { number: 100 });
   expect(envelope).toMatchObject({ code: "overloaded", message: expect.stringMatching(/maxQueuedBytes/) });
   await unharmed();
+});
+
+test("callers that declare the largest content and send none of it do not hold up another's input", async () => {
+  const { caller, bystander } = await stage();
+  const header = record("binary");
+  header.writeUInt32BE(64 * MiB, 3);
+  for (const peer of [await caller(), await caller()]) {
+    peer.send({ type: "open", slot: peer.slot, number: 1, name: "kit.add", data: header });
+    await peer.roundTrip();
+  }
+  expect(await bystander.call("kit.add", { a: 1, b: 1, more: "x".repeat(100_000) })).toBe(2);
 });

@@ -60,6 +60,8 @@ export function mutate(valid, changes) {
 export const FUZZING = {
   seed: Number(process.env.FUZZ_SEED ?? 1),
   numRuns: Number(process.env.FUZZ_RUNS ?? 200),
-  timeout: 10_000,
+  // Less than the resume window, so that a call which only that would end counts as a hang.
+  timeout: 25_000,
   endOnFailure: true,
 };
+export const FUZZ_TIMEOUT = 500 * FUZZING.numRuns;

@@ -37,6 +37,7 @@ test("calls and a two-way stream go on, exactly once, when the server is killed 
   const shop = workshop();
   await host.host(shop.kit);
   const long = caller.call("work.job", "long");
+  const run = await shop.run("long");
 
   let [made, busy] = [0, true];
   const callers = Array.from({ length: 8 }, async () => {
@@ -53,7 +54,7 @@ test("calls and a two-way stream go on, exactly once, when the server is killed 
   }
   busy = false;
   await Promise.all(callers);
-  (await shop.run("long")).finish("finished");
+  run.finish("finished");
 
   expect(await long).toBe("finished");
   expect(got.join() === sent.join()).toBe(true);

@@ -1,7 +1,8 @@
 import type { JsonObject } from "../protocol/content.js";
-import { ALL_GRANTS, type Grants, NO_GRANTS } from "../protocol/grants.js";
+import { ALL_GRANTS, type Grants } from "../protocol/grants.js";
 import { DEFAULT_SERVER_LIMITS, resolveLimits, type ServerLimits } from "../protocol/limits.js";
 import type { Socket } from "../protocol/link.js";
+import { onAbort } from "../src/abort.js";
 import { disposable } from "../src/room/disposable.js";
 import { join } from "../src/room/join.js";
 import type { ConnectOptions, Room } from "../src/room/room.js";
@@ -11,6 +12,7 @@ import type { Authorize } from "../src/switch/settings.js";
 import { Switch } from "../src/switch/switch.js";
 import { clock, pack, runtime } from "./runtime.js";
 import { hash } from "./server/hash.js";
+import { readGrants } from "./server/token-layout.js";
 
 export interface TestRoomOptions {
   limits?: Partial<ServerLimits>;
@@ -20,7 +22,9 @@ export interface TestRoomOptions {
 export interface TestConnectOptions extends Omit<ConnectOptions, "token"> {
   /** What a token would grant. Default: everything. Given at all, what is left out is not granted. */
   grants?: Partial<Grants>;
+  /** Default: the name. */
   subject?: string;
+  /** What tools see as `ctx.caller.claims`. */
   claims?: JsonObject;
 }
 
@@ -33,7 +37,7 @@ export interface TestRoom extends AsyncDisposable {
   isolate(participant: Room): () => void;
   /** Replaces the server with one that knows nobody, as a kill and a restart would. */
   restart(): void;
-  /** Closes every participant without waiting for running calls. */
+  /** Closes every participant without waiting for running calls. Nobody can join afterwards. */
   close(): Promise<void>;
 }
 
@@ -41,6 +45,13 @@ interface Line {
   readonly admission: Admission;
   isolated: boolean;
   cut?: () => void;
+}
+
+function grantsOf(given: Partial<Grants> = ALL_GRANTS): Grants {
+  const grants = readGrants(given);
+  const unknown = Object.keys(given).find((name) => !(name in grants));
+  if (unknown) throw new TypeError(`No grant is named ${unknown}. Try ${Object.keys(grants).join(", ")}.`);
+  return grants;
 }
 
 /** Joins a client to the switch. Messages take a tick, and those under way at a cut are lost. */
@@ -85,6 +96,7 @@ export function createTestRoom(options: TestRoomOptions = {}): TestRoom {
   const start = (): Switch =>
     new Switch({ clock, pack, hash, limits, authenticate, authorize: options.authorize, onError: console.error });
   let server = start();
+  const closing = new AbortController();
 
   const lineOf = (participant: Room): Line => {
     const line = participants.get(participant);
@@ -95,20 +107,28 @@ export function createTestRoom(options: TestRoomOptions = {}): TestRoom {
     for (const line of participant ? [lineOf(participant)] : lines) line.cut?.();
   };
   const close = async (): Promise<void> => {
+    closing.abort();
     await Promise.all([...participants.keys()].map((room) => room.close({ drain: 0 })));
     server.close();
   };
   const room = {
     async connect({ grants, subject, claims = {}, ...rest }: TestConnectOptions = {}): Promise<Room> {
-      const admission = { name: rest.name, subject, claims, grants: grants ? { ...NO_GRANTS, ...grants } : ALL_GRANTS };
+      const admission = { name: rest.name, subject, claims, grants: grantsOf(grants) };
       const line: Line = { admission, isolated: false };
       const token = String(lines.push(line) - 1);
+      const joining = new AbortController();
+      const unlink = [rest.signal, closing.signal].map((signal) => {
+        if (signal?.aborted) joining.abort(signal.reason);
+        return signal && onAbort(signal, () => joining.abort(signal.reason));
+      });
       const participant = await join(
         runtime,
         { dial: (_, events) => dial(server, line, events) },
         "ws://memory/rooms/test",
-        { ...rest, token },
-      );
+        { ...rest, token, signal: joining.signal },
+      ).finally(() => {
+        for (const each of unlink) each?.();
+      });
       participants.set(participant, line);
       return participant;
     },
@@ -122,6 +142,7 @@ export function createTestRoom(options: TestRoomOptions = {}): TestRoom {
       };
     },
     restart(): void {
+      if (closing.signal.aborted) return;
       cut();
       server.close();
       server = start();

@@ -69,20 +69,25 @@ export type Infer<S, Side extends "input" | "output"> = S extends StandardSchema
 /** `T` as JSON delivers it. */
 export type Jsonified<T> = unknown extends T
   ? T
-  : T extends JsonValue
+  : T extends string | number | boolean | null
     ? T
-    : T extends { toJSON(): infer J }
-      ? Jsonified<J>
-      : T extends readonly unknown[]
-        ? { -readonly [K in keyof T]: Jsonified<Exclude<T[K], undefined>> | (undefined extends T[K] ? null : never) }
-        : T extends object
-          ? { -readonly [K in keyof T]: Jsonified<T[K]> }
-          : T;
+    : [JsonValue] extends [T[keyof T & (string | number)]]
+      ? T
+      : T extends { toJSON(): infer J }
+        ? Jsonified<J>
+        : T extends readonly unknown[]
+          ? { -readonly [K in keyof T]: Jsonified<Exclude<T[K], undefined>> | (undefined extends T[K] ? null : never) }
+          : T extends object
+            ? { -readonly [K in keyof T]: Jsonified<T[K]> }
+            : T;
 
 type Or<T, Otherwise> = unknown extends T ? Otherwise : T;
 
+/** Sending changes nothing, so a readonly value will do. */
+type Frozen<T> = T extends (...args: never) => unknown ? T : { readonly [K in keyof T]: Frozen<T[K]> };
+
 interface Sendable<V> {
-  json: V | JsonContent<V>;
+  json: unknown extends V ? V : V | Frozen<V> | JsonContent<V>;
   text: Extract<Or<V, string>, string>;
   // biome-ignore lint/suspicious/noConfusingVoidType: a tool that returns nothing sends an empty content
   empty: undefined | void;
@@ -140,8 +145,7 @@ type Delivered<R> = unknown extends R
         ? BinaryContent
         : R extends Blob
           ? FileContent
-          : // biome-ignore lint/suspicious/noConfusingVoidType: a tool that returns nothing sends an empty content
-            R extends void
+          : R extends void
             ? undefined
             : Jsonified<R>;
 
@@ -150,5 +154,5 @@ export type CallOutput<O, R> = [O] extends [undefined]
   ? Delivered<Awaited<R>>
   : Receivable<Jsonified<ValueOf<O, "output">>>[TypesOf<O>];
 
-export type CallParams<P> = [P] extends [undefined] ? never : Or<Infer<P, "input">, object>;
+export type CallParams<P> = [P] extends [undefined] ? undefined : Or<Infer<P, "input">, object>;
 export type RunParams<P> = [P] extends [undefined] ? JsonObject : Or<Infer<P, "output">, JsonObject>;

@@ -63,9 +63,14 @@ export type Handlers<T extends Tools> = {
   ) => RunResult<Field<T[K], "output">>;
 };
 
+/** The names of the tools that give one result. */
+type Single<T> = keyof { [K in keyof T as Streams<Field<T[K], "output">> extends true ? never : K]: 0 } &
+  keyof T &
+  string;
+
 export interface Toolkit<T extends Tools = Tools> extends Readonly<ToolkitDefinition<T>> {
   /** Calls a tool in this process, with the same checks and middleware as a call from a room. */
-  call<K extends keyof T & string>(tool: K, ...args: Arguments<T[K]>): Promise<OutputOf<T[K]>>;
+  call<K extends Single<T>>(tool: K, ...args: Arguments<T[K]>): Promise<OutputOf<T[K]>>;
   stream<K extends keyof T & string>(tool: K, ...args: Arguments<T[K]>): AsyncGenerator<OutputOf<T[K]>, void>;
 }
 
@@ -95,7 +100,8 @@ export function isToolkit(value: unknown): value is AnyToolkit {
 }
 
 export function compiledOf(kit: AnyToolkit): CompiledToolkit {
-  if (!isToolkit(kit)) throw new TypeError("That is no toolkit. Make one with toolkit({ name, tools }).");
+  if (!isToolkit(kit))
+    throw new TypeError("That is no toolkit. Make one with toolkit({ name, tools }), or await its promise.");
   const compiled = compiledToolkits.get(kit) ?? compileToolkit(kit);
   compiledToolkits.set(kit, compiled);
   return compiled;
@@ -111,11 +117,14 @@ export function toolkitFor(runtime: Runtime): DefineToolkit {
   return ((given: ToolkitDefinition<Tools>, handlers?: Record<string, unknown>, options?: ToolkitOptions) => {
     const implement = ([name, tool]: [string, ToolContract]) => {
       const run = handlers?.[name];
-      return [name, { ...tool, run: typeof run === "function" ? run.bind(handlers) : run }];
+      // Every object inherits a `toString`, which is no handler.
+      const own = typeof run === "function" && run !== ({} as Record<string, unknown>)[name];
+      return [name, { ...tool, run: own && run.bind(handlers) }];
     };
-    const definition = handlers
-      ? { ...given, ...options, tools: Object.fromEntries(Object.entries(given.tools).map(implement)) }
-      : given;
+    const definition =
+      handlers && given.tools
+        ? { ...given, ...options, tools: Object.fromEntries(Object.entries(given.tools).map(implement)) }
+        : given;
     const compiled = compileToolkit(definition);
     for (const [name, tool] of compiled.tools) {
       if (typeof tool.definition.run !== "function") throw new TypeError(`Tool ${name} has no run function.`);

@@ -69,6 +69,10 @@ export default [
     input: libraries,
     external: isPackage,
     plugins: [dts()],
-    output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].d.ts" },
+    output: {
+      dir: "dist",
+      chunkFileNames: "chunks/[name]-[hash].d.ts",
+      banner: '/// <reference lib="esnext.disposable" />',
+    },
   },
 ];

@@ -10,8 +10,8 @@ import { WS_OPTIONS, WsSocket } from "./ws-socket.js";
 export interface ConnectOptions extends CoreOptions {
   /** Extra headers for the WebSocket request, as a proxy in front of the server may want. */
   headers?: Record<string, string>;
-  /** For an outgoing proxy or your own certificate authority. */
-  agent?: Agent;
+  /** An `http.Agent`, for an outgoing proxy or your own certificate authority. */
+  agent?: object;
 }
 
 const ADVICE: Record<string, string> = {
@@ -23,7 +23,7 @@ const ADVICE: Record<string, string> = {
 export function transportFor({ headers, agent }: ConnectOptions): Transport {
   return {
     dial(url, events) {
-      const ws = new WebSocket(url, SUBPROTOCOL, { ...WS_OPTIONS, headers, agent });
+      const ws = new WebSocket(url, SUBPROTOCOL, { ...WS_OPTIONS, headers, agent: agent as Agent });
       let reason: string | undefined;
       let denied = false;
       ws.on("open", events.open);

@@ -5,6 +5,7 @@ const actionsBySignal = new WeakMap<AbortSignal, Set<() => void>>();
  * signal: it gets one listener, so Node does not warn of a leak.
  */
 export function onAbort(signal: AbortSignal, action: () => void): () => void {
+  if (!signal.addEventListener) throw new TypeError("signal must be an AbortSignal.");
   const actions = actionsBySignal.get(signal) ?? new Set();
   if (!actionsBySignal.has(signal)) {
     actionsBySignal.set(signal, actions);

@@ -4,6 +4,12 @@
  */
 export type Around<Call, Changes> = (call: Call, next: (changes?: Changes) => Promise<unknown>) => unknown;
 
+/** A lone function or a hole in the list would otherwise skip a guard in silence. */
+export function checkMiddleware(middleware: unknown = []): void {
+  if (!Array.isArray(middleware) || [...middleware].some((around) => typeof around !== "function"))
+    throw new TypeError("middleware must be a list of functions.");
+}
+
 export function runAround<Call extends object, Changes>(
   middleware: readonly Around<Call, Changes>[],
   call: Call,

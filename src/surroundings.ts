@@ -3,6 +3,7 @@ import type { Pack } from "../protocol/envelope.js";
 import type { Resources } from "../protocol/inbox.js";
 import type { Limits } from "../protocol/limits.js";
 import { patience } from "../protocol/timing.js";
+import { callBack } from "./call-back.js";
 import type { Logger, Runtime } from "./runtime.js";
 import type { Validator } from "./schema/validator.js";
 
@@ -21,12 +22,14 @@ export function surround(
   resumeWindow: number,
   logger: Logger,
 ): Surroundings {
+  // A logger that throws must not keep a call from ending.
+  const log = (level: keyof Logger) => (message: string) => callBack(() => logger[level](message), console.error);
   return {
     clock,
     pack,
     validator,
     limits,
-    logger,
+    logger: { warn: log("warn"), error: log("error") },
     budget: new Budget(limits.maxBufferedBytes, clock),
     patience: patience(resumeWindow),
   };

@@ -32,7 +32,7 @@ export function createInvoker(caller: Caller, middleware: readonly CallMiddlewar
 
   const direct: Invoker = {
     call(name, input, options = NO_OPTIONS, parent) {
-      if (!options.retry) return callOnce(name, input, options, parent);
+      if (!options?.retry) return callOnce(name, input, options, parent);
       const retry = new Retry(caller, options.retry);
       const attempt = (): Promise<unknown> =>
         callOnce(name, input, options, parent, retry).catch((error) => {
@@ -42,7 +42,7 @@ export function createInvoker(caller: Caller, middleware: readonly CallMiddlewar
       return attempt();
     },
     stream(name, input, options = NO_OPTIONS, parent) {
-      if (!options.retry) return streamOnce(name, input, options, parent);
+      if (!options?.retry) return streamOnce(name, input, options, parent);
       const retry = new Retry(caller, options.retry);
       return relay(async function* (opened) {
         for (;;) {

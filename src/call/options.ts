@@ -94,6 +94,8 @@ export function packOptions(options: CallOptions, pack: Pack): Uint8Array {
   const { params, meta, onBehalfOf, retry, key, background } = options;
   checkNumber("timeout", options.timeout);
   checkNumber("idleTimeout", options.idleTimeout);
+  if (options.onProgress && typeof options.onProgress !== "function")
+    throw new TypeError("onProgress must be a function.");
   if (options.to) keyOf(options.to);
   if (retry) checkNumber("retry.attempts", retry.attempts ?? null, 1);
   if (params === undefined && meta === undefined && !onBehalfOf && key === undefined && !background) return NO_BYTES;

@@ -24,6 +24,7 @@ import type { Link } from "../../protocol/link.js";
 import { readOutcome } from "../../protocol/outcome.js";
 import { type Content, type Encoded, encodeContent } from "../../protocol/records.js";
 import { onAbort } from "../abort.js";
+import { callBack } from "../call-back.js";
 import type { ToolDescription } from "../toolkit/description.js";
 import type { Binding, Caller } from "./caller.js";
 import { type CallOptions, packOptions, readProgress } from "./options.js";
@@ -90,7 +91,7 @@ export class OutgoingCall extends StreamingEnd {
     this.name = name;
     this.options = options;
     this.#settle = settle;
-    this.#flags = (settle ? 0 : TAKES_STREAM) | (options.onBehalfOf ? ON_BEHALF : 0);
+    this.#flags = (settle ? 0 : TAKES_STREAM) | (options?.onBehalfOf ? ON_BEHALF : 0);
     this.startedAt = this.resources.clock.now();
   }
 
@@ -107,6 +108,7 @@ export class OutgoingCall extends StreamingEnd {
   start(input: unknown, parent: AbortSignal | undefined): void {
     const { options } = this;
     try {
+      if (!options || typeof options !== "object") throw new TypeError("options must be an object.");
       if (parent) this.#flags |= NESTED;
       if (parent) this.#listen(parent);
       if (options.signal) this.#listen(options.signal);
@@ -319,11 +321,10 @@ export class OutgoingCall extends StreamingEnd {
   }
 
   #tell(hook: "onProgress" | "onWaiting", value: unknown): void {
-    try {
-      this.options[hook]?.(value as never);
-    } catch (error) {
-      this.#caller.surroundings.logger.error(`${hook} of ${this.name} threw: ${messageOf(error)}`);
-    }
+    callBack(
+      () => this.options[hook]?.(value as never),
+      (error) => this.#caller.surroundings.logger.error(`${hook} of ${this.name} threw: ${messageOf(error)}`),
+    );
   }
 
   #emitOpen(batch: Batch, repeat: boolean): void {
@@ -369,7 +370,7 @@ export class OutgoingCall extends StreamingEnd {
 
   #notifyHost(answered: boolean, error: ToolError | undefined): void {
     const { link, number, slot } = this;
-    if (!link && this.options.background && this.sent && error?.code === "cancelled") this.binding?.aborted.push(this);
+    if (!link && this.options?.background && this.sent && error?.code === "cancelled") this.binding?.aborted.push(this);
     const reason = answered || !link ? undefined : this.#caller.surroundings.pack({ code: error?.code });
     const lane = (batch: Batch): boolean => {
       batch.add(makeFrame(answered ? DONE : CANCEL, 0, number, slot, reason));

@@ -18,9 +18,14 @@ function isReadableStream(value: object): value is ReadableStream<unknown> {
 
 /** Not every browser can iterate a `ReadableStream`, and cancelling its reader does not wait for a pending read. */
 export function iteratorOf(source: Source): AsyncIterator<unknown> {
-  if (!isReadableStream(source)) return source[Symbol.asyncIterator]();
-  const reader = source.getReader();
-  return { next: () => reader.read(), return: () => reader.cancel().then(() => ({ done: true, value: undefined })) };
+  if (isReadableStream(source)) {
+    const reader = source.getReader();
+    return { next: () => reader.read(), return: () => reader.cancel().then(() => ({ done: true, value: undefined })) };
+  }
+  const items = source[Symbol.asyncIterator]();
+  // The same for a Node stream. A server's request is spared, since its socket still has to carry the response.
+  const { destroy, method } = source as { destroy?: () => void; method?: string };
+  return destroy && !method ? leavable(items as AsyncGenerator, () => destroy.call(source)) : items;
 }
 
 /** The error for a content that could not be encoded, decoded or validated. */
@@ -41,6 +46,7 @@ export abstract class StreamingEnd extends CallEnd {
   #parts: FileParts | undefined;
   #wakeReader: (() => void) | undefined;
   #producer: AsyncIterator<unknown> | undefined;
+  #stopped: Promise<unknown> | undefined;
 
   /** An incoming content is bad. Ends the call and sets `failure`. */
   abstract reject(fault: unknown): void;
@@ -108,7 +114,8 @@ export abstract class StreamingEnd extends CallEnd {
   protected stopProducer(): Promise<unknown> | undefined {
     const producer = this.#producer;
     this.#producer = undefined;
-    return producer && (async () => producer.return?.())().catch(() => {});
+    if (producer) this.#stopped = (async () => producer.return?.())().catch(() => {});
+    return this.#stopped;
   }
 }
 

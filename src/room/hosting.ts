@@ -78,6 +78,9 @@ export class Hosting {
 
   async host(kit: AnyToolkit, options: HostOptions = {}): Promise<Hosted> {
     checkNumber("concurrency", options.concurrency, 1);
+    for (const name of ["listed", "pool"] as const) {
+      if (typeof (options[name] ?? false) !== "boolean") throw new TypeError(`${name} must be a boolean.`);
+    }
     checkNumber("keys.ttl", options.keys?.ttl, 1);
     if (typeof options.secrets === "string")
       throw new TypeError("secrets must be a list, or a function that gives one.");

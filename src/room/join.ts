@@ -3,13 +3,15 @@ import { messageOf, ToolError } from "../../protocol/errors.js";
 import { encodeSmallObject } from "../../protocol/json-value.js";
 import { checkNumber, DEFAULT_LIMITS, resolveLimits } from "../../protocol/limits.js";
 import { MAX_NAME_LENGTH } from "../../protocol/messages.js";
-import { splitName } from "../../protocol/names.js";
+import { splitName, TOOLKIT_NAME } from "../../protocol/names.js";
 import type { Participant } from "../../protocol/participant.js";
 import { isSpec } from "../../protocol/spec.js";
 import { DEFAULT_RESUME_WINDOW, MIN_RESUME_WINDOW } from "../../protocol/timing.js";
 import { onAbort } from "../abort.js";
 import { createInvoker, type Invoker } from "../call/invoke.js";
 import { type Address, type CallOptions, keyOf } from "../call/options.js";
+import { callBack } from "../call-back.js";
+import { checkMiddleware } from "../middleware.js";
 import type { Runtime, Transport } from "../runtime.js";
 import { type Surroundings, surround } from "../surroundings.js";
 import { stackOf } from "../toolkit/redact.js";
@@ -29,6 +31,11 @@ export async function join(
   options: ConnectOptions = {},
 ): Promise<Room> {
   const room = new JoinedRoom(runtime, transport, socketUrl(url), options);
+  // So that `const { call } = room` and `process.on("SIGINT", room.close)` work.
+  for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(JoinedRoom.prototype))) {
+    if (value && name !== "constructor")
+      Object.defineProperty(room, name, { value: value.bind(room), writable: true, configurable: true });
+  }
   await room.joined;
   return disposable(room, () => room.close());
 }
@@ -72,12 +79,14 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
     if (token !== undefined && typeof token !== "string" && typeof token !== "function") {
       throw new TypeError("token must be a string or a function. Was it awaited?");
     }
+    checkMiddleware(options.middleware);
+    if (!logger?.warn || !logger.error) throw new TypeError("logger must have warn and error, as console does.");
     this.#surroundings = surround(runtime, resolveLimits(DEFAULT_LIMITS, options.limits), resumeWindow, logger);
     const venue = {
       room: this as unknown as Room,
       invoker: undefined as unknown as Invoker,
       refresh: () => this.#catchUp(undefined),
-      threw: (message: string) => logger.error(message),
+      threw: (message: string) => this.#surroundings.logger.error(message),
     };
     const attributes = encodeAttributes(options.attributes ?? {});
     const settings = {
@@ -156,7 +165,8 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
 
   async waitFor(name: string, options: WaitOptions = {}): Promise<RoomToolkit> {
     const { catalog } = this.#membership;
-    const [toolkit, tool] = splitName(name);
+    const [toolkit, tool] = splitName(typeof name === "string" ? name : "");
+    if (!TOOLKIT_NAME.test(toolkit)) throw new TypeError("waitFor takes the name of a toolkit, or toolkit.tool.");
     if (options.to) catalog.watch(keyOf(options.to));
     const fits = ({ peer, described }: ReturnType<typeof offersFor>[number]) =>
       peer.slot !== 0 && described.tools && (!tool || described.tools.has(name));
@@ -185,6 +195,7 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
   }
 
   on<Event extends keyof RoomEvents>(event: Event, listener: RoomEvents[Event]): () => void {
+    if (!(event in this.#told)) throw new TypeError("A room's events are status, toolkits and participants.");
     if (event === "participants") this.#membership.catalog.subscribe();
     this.#events.on(event, listener);
     return () => this.off(event, listener);
@@ -270,11 +281,10 @@ class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
     const listeners = this.#events.listeners(event);
     const argument = listeners.length > 0 && value();
     for (const listener of listeners) {
-      try {
-        listener(argument);
-      } catch (error) {
-        this.#surroundings.logger.error(`A ${event} listener threw: ${stackOf(error)}`);
-      }
+      callBack(
+        () => listener(argument),
+        (error) => this.#surroundings.logger.error(`A ${event} listener threw: ${stackOf(error)}`),
+      );
     }
   }
 }

@@ -3,6 +3,7 @@ import { messageOf } from "../../protocol/errors.js";
 import { checkNumber } from "../../protocol/limits.js";
 import { TOOL_NAME, TOOLKIT_NAME } from "../../protocol/names.js";
 import { isSpec, type Spec } from "../../protocol/spec.js";
+import { checkMiddleware } from "../middleware.js";
 import { resolveSchema } from "../schema/resolve.js";
 import type { JsonSchema, Validator } from "../schema/validator.js";
 import type { Context, Middleware } from "./context.js";
@@ -52,6 +53,10 @@ export function compileTool(
   for (const [name, kind] of Object.entries(TOOL_TRAITS)) {
     if (traits[name] != null && kindOf(traits[name]) !== kind) throw new TypeError(`${name} must be a ${kind}.`);
   }
+  // Other libraries' words. Ignoring one would leave the tool unchecked.
+  for (const name of ["inputSchema", "outputSchema", "parameters", "schema"]) {
+    if (name in definition) throw new TypeError(`a tool has input and output, not ${name}.`);
+  }
   const defs = { ...within?.defs, ...(definition.defs as object) };
   const gateOf = (field: "input" | "output" | "params", otherwise: Spec): Gate => {
     const given = definition[field];
@@ -96,6 +101,7 @@ export function compileToolkit(definition: ToolkitDefinition<Record<string, Tool
   }
   if (!["full", "contentTypes", "none"].includes(validation))
     throw new TypeError('validation is "full", "contentTypes" or "none".');
+  checkMiddleware(middleware);
   if (!isRecord(definition.tools)) throw new TypeError(`Toolkit ${name} needs tools: an object of tools by name.`);
   const broken = (tool: string, error: unknown): TypeError => new TypeError(`Tool ${tool}: ${messageOf(error)}`);
   const tools = new Map<string, CompiledTool>();

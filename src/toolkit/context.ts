@@ -36,7 +36,7 @@ export interface Context<Params = JsonObject> {
   /** Absent in a local call. */
   readonly room: Room | undefined;
   /** Tells the caller how far the tool is, and restarts its idle time. */
-  readonly progress: (progress: Progress) => void;
+  readonly progress: (progress?: Progress) => void;
   /** Puts a question to a person. Throws `denied` if there is none, or if they decline. */
   readonly ask: <const S extends Schema | undefined = undefined>(
     question: string | Question<S>,

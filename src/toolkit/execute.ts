@@ -1,5 +1,6 @@
 // The way of one call at its host: validate, key, middleware, approval, run, validate.
 import { type FileContent, json } from "../../protocol/content.js";
+import { messageOf } from "../../protocol/errors.js";
 import { ContentFault } from "../../protocol/json-value.js";
 import { type Content, type Encoded, encodeContent } from "../../protocol/records.js";
 import { contentError, isSource, readAll } from "../call/streaming-end.js";
@@ -89,7 +90,12 @@ export async function execute(
       call.answer(content instanceof Promise ? await content : content);
     }
   } catch (thrown) {
-    await call.threw(thrown);
+    try {
+      await call.threw(thrown);
+    } catch {
+      // Merely looking at some values throws: a revoked proxy, a getter.
+      await call.threw(messageOf(thrown));
+    }
   } finally {
     ended?.();
   }

@@ -100,7 +100,7 @@ export class IncomingCall extends StreamingEnd {
     if (frame.type === CREDIT || !this.inbox.ended) super.receive(frame);
   }
 
-  progress({ done, total, message }: Progress): void {
+  progress({ done, total, message }: Progress = {}): void {
     const finite = (value: number | undefined): number | undefined => (Number.isFinite(value) ? value : undefined);
     const text = message === undefined ? undefined : this.#scrub(String(message));
     const progress = { done: finite(done), total: finite(total), message: text };
@@ -205,6 +205,7 @@ export class IncomingCall extends StreamingEnd {
     this.onEnd?.();
     if (!error) return;
     this.abort(error);
+    void this.stopProducer();
     this.service?.dequeue(this);
   }
 

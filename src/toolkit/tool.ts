@@ -48,13 +48,13 @@ export function tool<
   const I extends Direction = undefined,
   const O extends Direction = undefined,
   const P extends Schema | undefined = undefined,
-  R extends RunResult<O> = RunResult<O>,
->(definition: Tool<I, O, P, R>): Tool<I, O, P, R>;
+  const R extends RunResult<O> = RunResult<O>,
+>(definition: Tool<I, O, P, R>): NoInfer<Tool<I, O, P, R>>;
 export function tool<
   const I extends Direction = undefined,
   const O extends Direction = undefined,
   const P extends Schema | undefined = undefined,
->(definition: Omit<Tool<I, O, P>, "run"> & { run?: undefined }): ToolContract<I, O, P>;
+>(definition: Omit<Tool<I, O, P>, "run"> & { run?: undefined }): NoInfer<ToolContract<I, O, P>>;
 export function tool(definition: ToolContract): ToolContract {
   compileTool(definition);
   return definition;

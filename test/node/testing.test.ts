@@ -41,6 +41,13 @@ test.each(["cut", "restart"])("a stream goes on through a %s, and its tool runs 
   expect(run).toHaveBeenCalledOnce();
 });
 
+test("a call that is made in the tick of a restart is answered", async () => {
+  const { place, room } = await pair({ add });
+  const sum = room.call("k.add", { a: 1, b: 2 });
+  place.restart();
+  expect(await sum).toBe(3);
+});
+
 test("an isolated host is away until it is let back, and calls wait for it", async () => {
   const { place, room, host } = await pair({ add });
   const letBack = place.isolate(host);

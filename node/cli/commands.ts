@@ -8,4 +8,9 @@ interface Entry {
 
 export const COMMANDS: Record<string, Entry> = {
   serve: { summary: "run a server for any number of rooms", load: () => import("./commands/serve.js") },
+  host: { summary: "offer toolkits to a room", load: () => import("./commands/host.js") },
+  ls: { summary: "list a room's tools", load: () => import("./commands/ls.js") },
+  call: { summary: "call a tool", load: () => import("./commands/call.js") },
+  token: { summary: "sign a token that admits its bearer to a room", load: () => import("./commands/token.js") },
+  demo: { summary: "run a server, a page and a Node host to try", load: () => import("./commands/demo.js") },
 };

@@ -1,7 +1,7 @@
-import { constants } from "node:os";
 import { CommanderError } from "commander";
 import { isToolError, messageOf } from "../../protocol/errors.js";
-import { say } from "./terminal.js";
+import { dieOf, Interrupted } from "./signals.js";
+import { printable, say } from "./terminal.js";
 
 export const FAILED = 1;
 export const USAGE = 2;
@@ -22,30 +22,33 @@ const STATUS_OF_CODE = new Map([
 /** The command was given something that it cannot use. The message says what to do. */
 export class UsageError extends Error {}
 
-/** A signal ended the command before it was done. */
-export class Interrupted extends Error {
+/** The command ends with this status, and there is no more to say. */
+export class QuietEnd extends Error {
   readonly status: number;
 
-  constructor(signal: NodeJS.Signals) {
-    super(`Interrupted by ${signal}.`);
-    this.status = 128 + constants.signals[signal];
+  constructor(status: number) {
+    super(`Ended with status ${status}.`);
+    this.status = status;
   }
 }
 
 /** Says what went wrong in one line, and gives the exit status. */
-export function report(error: unknown): number {
+export function report(error: unknown, json: boolean): number {
   // Commander has printed its own.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : USAGE;
-  if (error instanceof Interrupted) return error.status;
-  say(`toolroom: ${messageOf(error)}`);
-  if (isToolError(error)) return STATUS_OF_CODE.get(error.code) ?? FAILED;
-  return error instanceof UsageError ? USAGE : FAILED;
+  if (error instanceof QuietEnd) return error.status;
+  if (error instanceof Interrupted) dieOf(error.signal);
+  const message = messageOf(error);
+  const usage = error instanceof UsageError;
+  const fields = isToolError(error) ? { ...error } : { code: usage ? "usage" : "failed" };
+  if (json) process.stderr.write(`${printable(JSON.stringify({ error: { ...fields, message } }))}\n`);
+  else say(`toolroom: ${message}${isToolError(error) ? ` (${error.code})` : ""}`);
+  return usage ? USAGE : (STATUS_OF_CODE.get(fields.code) ?? FAILED);
 }
 
 /** Ends the process once its output is written, whatever a tools file has left open. */
 export async function exit(status: number): Promise<never> {
-  // After a signal, a reader that has stalled is not waited for.
-  const outputs = status > 128 ? [] : [process.stdout, process.stderr];
+  const outputs = [process.stdout, process.stderr].filter((output) => output.writableLength > 0);
   await Promise.all(outputs.map((output) => new Promise((resolve) => output.write("", resolve))));
   process.exit(status);
 }

@@ -1,17 +1,21 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
 import { Command } from "commander";
 import { COMMANDS } from "./commands.js";
 import { exit, report } from "./exit.js";
+import { version } from "./package.js";
 import { oneLine } from "./terminal.js";
 
+let json = false;
+
 async function run(): Promise<void> {
-  const { version } = createRequire(import.meta.url)("toolroom/package.json");
   const program = new Command("toolroom")
     .description("Host and call tools between browser tabs and Node processes.")
     .version(version)
     .configureOutput({ outputError: (text, write) => write(`toolroom: ${oneLine(text.replace(/^error: /, ""))}\n`) })
-    .exitOverride();
+    .exitOverride()
+    .hook("preAction", (_, command) => {
+      json = command.getOptionValue("json") === true;
+    });
   const [first, second] = process.argv.slice(2);
   for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
     const command = program.command(name).description(summary);
@@ -24,4 +28,8 @@ async function run(): Promise<void> {
 process.stdout.on("error", () => {});
 process.stderr.on("error", () => {});
 
-await exit(await run().then(() => 0, report));
+// Not awaited: a command's chunk imports from this one, and would wait for it to finish.
+void run()
+  .then(() => 0)
+  .catch((error: unknown) => report(error, json))
+  .then(exit);

@@ -1,13 +1,37 @@
 import { once } from "node:events";
-import { Interrupted } from "./exit.js";
+import { constants } from "node:os";
 
-/** Aborts at the first SIGINT or SIGTERM, so that the command can leave in order. The next one ends the process. */
+/** Under npm one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
+const ECHO_WINDOW = 300;
+
+/** A signal ended the command before it was done. */
+export class Interrupted extends Error {
+  readonly signal: NodeJS.Signals;
+
+  constructor(signal: NodeJS.Signals) {
+    super(`Interrupted by ${signal}.`);
+    this.signal = signal;
+  }
+}
+
+/** A shell stops a loop at Ctrl-C only if the command died of the signal. */
+export function dieOf(signal: NodeJS.Signals): never {
+  // Dying of a signal skips these listeners, which remove temporary files.
+  process.emit("exit", 128 + constants.signals[signal]);
+  process.removeAllListeners("exit");
+  process.removeAllListeners(signal).kill(process.pid, signal);
+  // The first process of a container is immune to its own signal.
+  process.exit(128 + constants.signals[signal]);
+}
+
+/** Aborts at SIGINT or SIGTERM, so that the command can leave in order. A second signal ends the process. */
 export function interruption(): AbortSignal {
   const controller = new AbortController();
+  let firstAt = Infinity;
   const interrupt = (signal: NodeJS.Signals): void => {
-    const reason = new Interrupted(signal);
-    if (controller.signal.aborted) process.exit(reason.status);
-    controller.abort(reason);
+    if (performance.now() - firstAt > ECHO_WINDOW) dieOf(signal);
+    firstAt = Math.min(firstAt, performance.now());
+    controller.abort(new Interrupted(signal));
   };
   process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
   return controller.signal;
@@ -15,4 +39,14 @@ export function interruption(): AbortSignal {
 
 export async function aborted(signal: AbortSignal): Promise<void> {
   if (!signal.aborted) await once(signal, "abort");
+}
+
+/** Stops waiting for `work` at an abort, and throws the reason. */
+export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
 }

@@ -27,3 +27,17 @@ const log = (message: string): void => void process.stderr.write(`${printable(me
 
 /** For the SDK's warnings and tools' stacks, which may quote a peer. */
 export const logger = { warn: log, error: log };
+
+/** Fits one line into `columns`. A character past the alphabets counts as two, which is never too few. */
+export function clip(line: string, columns: number): string {
+  let used = 0;
+  let fits = 0;
+  let at = 0;
+  for (const character of line) {
+    used += character < "\u1100" ? 1 : 2;
+    at += character.length;
+    if (used < columns) fits = at;
+    if (used > columns) return `${line.slice(0, fits)}…`;
+  }
+  return line;
+}

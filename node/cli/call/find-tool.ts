@@ -1,0 +1,35 @@
+import { notFound } from "../../../src/call/near-names.js";
+import { type Address, type Room, type ToolDescription, ToolError } from "../../index.js";
+import { toolkitsAt } from "../room.js";
+
+const NAMED_IN_ERROR = 10;
+
+export interface Target {
+  tool: ToolDescription;
+  to?: Address;
+}
+
+/** The tool's description, which says how to read the input. With `wait`, it waits for a host that has the tool. */
+export async function findTool(
+  room: Room,
+  name: string,
+  flags: { to?: string; wait?: boolean },
+  signal: AbortSignal,
+): Promise<Target> {
+  const { toolkits, to } = await toolkitsAt(room, flags.to);
+  const named = toolkits.flatMap((kit) => kit.tools.map((tool) => ({ kit, tool, name: `${kit.name}.${tool.name}` })));
+  const found = named.find((each) => each.name === name);
+  if (!found && flags.wait) {
+    await room.waitFor(name, { to, signal });
+    return findTool(room, name, flags, signal);
+  }
+  if (!found) {
+    const names = named.map((each) => each.name);
+    throw notFound(name, names, to ? ` at ${JSON.stringify(flags.to)}` : "");
+  }
+  const rivals = toolkits.filter((kit) => kit.name === found.kit.name);
+  if (rivals.length === 1 || rivals.every((kit) => kit.pool)) return { tool: found.tool, to };
+  const hosts = rivals.slice(0, NAMED_IN_ERROR).map(({ host }) => `${host.id}${host.name ? ` (${host.name})` : ""}`);
+  const message = `${rivals.length} participants host ${found.kit.name}. Choose one with --to: ${hosts.join(", ")}.`;
+  throw new ToolError("ambiguous", message);
+}

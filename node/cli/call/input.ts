@@ -1,0 +1,106 @@
+import { isRecord } from "../../../protocol/content.js";
+import { binary, type FileContent, file, json, link, type Spec } from "../../index.js";
+import { UsageError } from "../exit.js";
+import { QUOTING, readJson } from "../json-input.js";
+import type { ProgressBar } from "./progress.js";
+import { linesOf, type Source, textOf, whole } from "./reading.js";
+
+export const INPUT_TYPES = ["json", "text", "binary", "file", "link"] as const;
+export type InputType = (typeof INPUT_TYPES)[number];
+
+/** What the user gave as input. At most one of `argument` and `source` is set. */
+export interface Given {
+  argument?: string;
+  source?: Source;
+  /** The source was named with `--file`. */
+  isFile: boolean;
+  as?: InputType;
+  lines?: boolean;
+}
+
+/** The value or the stream to call a tool with. Its spec decides how bytes are read, unless `--as` does. */
+export async function inputFor(name: string, spec: Spec, given: Given, bar: ProgressBar): Promise<unknown> {
+  const { argument, source } = given;
+  const preferred: InputType[] = [
+    ...(given.isFile ? ["file" as const] : []),
+    ...(given.lines ? ["text" as const] : []),
+  ];
+  const type = given.as ?? [...preferred, ...INPUT_TYPES].find((each) => spec.types.includes(each)) ?? "json";
+  if (source) {
+    if (type === "file") return spec.stream ? countParts(source.parts(), bar) : wholeFile(source);
+    const bytes = countBytes(source, bar);
+    if (spec.stream) return streamOf(type, bytes, source.label, given.lines);
+    return contentOf(type, await whole(bytes, source.label), source.label);
+  }
+  const needsBytes = type === "file" || type === "binary";
+  if (argument === undefined && (spec.types.includes("empty") || (type === "json" && !spec.stream))) return undefined;
+  if (argument === undefined || needsBytes) {
+    const ways = `${needsBytes ? "" : "an argument, "}--file PATH, or ${needsBytes ? "--file " : ""}- for standard input`;
+    throw new UsageError(`${name} takes ${type} input. Give it ${ways}.`);
+  }
+  if (type === "text") return argument;
+  return parsed(type, argument, "The input", spec.types.includes("text") ? "For text, add --as text." : QUOTING);
+}
+
+function parsed(type: "json" | "link", text: string, what: string, advice: string): unknown {
+  const value = readJson(text, what, advice);
+  if (type === "json") return json(value);
+  const { name, url } = isRecord(value) ? value : ({} as Record<string, unknown>);
+  if (typeof name === "string" && typeof url === "string") return link({ name, url });
+  throw new UsageError(`${what} is no link. Write one as {"name":"Docs","url":"https://example.com"}.`);
+}
+
+async function contentOf(type: Exclude<InputType, "file">, bytes: Uint8Array, label: string): Promise<unknown> {
+  if (type === "binary") return binary(bytes);
+  let text = "";
+  for await (const piece of textOf([bytes], label)) text += piece;
+  if (type === "text") return text;
+  return parsed(type, text, `The input from ${label}`, "Give one JSON value, or say what it is with --as.");
+}
+
+async function* streamOf(
+  type: Exclude<InputType, "file">,
+  bytes: AsyncIterable<Uint8Array>,
+  label: string,
+  byLine = false,
+): AsyncGenerator<unknown> {
+  if (type === "binary") {
+    for await (const chunk of bytes) yield binary(chunk);
+    return;
+  }
+  const text = textOf(bytes, label);
+  if (type === "text") return yield* byLine ? linesOf(text, label) : text;
+  let number = 0;
+  for await (const line of linesOf(text, label)) {
+    number++;
+    if (line.trim()) yield parsed(type, line, `Line ${number} of ${label}`, "A stream takes one JSON value a line.");
+  }
+}
+
+async function wholeFile(source: Source): Promise<FileContent> {
+  const about = { name: "", mimeType: "" };
+  async function* bytes(): AsyncGenerator<Uint8Array> {
+    for await (const { name, mimeType, data } of source.parts()) {
+      Object.assign(about, { name, mimeType });
+      yield data;
+    }
+  }
+  const data = await whole(bytes(), source.label);
+  return file({ ...about, data });
+}
+
+async function* countParts(parts: AsyncIterable<FileContent>, bar: ProgressBar): AsyncGenerator<FileContent> {
+  for await (const part of parts) {
+    bar.part(part);
+    yield part;
+  }
+}
+
+async function* countBytes({ bytes, size, label }: Source, bar: ProgressBar): AsyncGenerator<Uint8Array> {
+  let done = 0;
+  for await (const chunk of bytes()) {
+    done += chunk.length;
+    if (size !== undefined) bar.bytes(label, done, size);
+    yield chunk;
+  }
+}

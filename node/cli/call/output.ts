@@ -1,0 +1,111 @@
+import { type FileHandle, open, stat } from "node:fs/promises";
+import { messageOf } from "../../../protocol/errors.js";
+import { writeWhole } from "../../files.js";
+import { isBinary, isFile, isLink, type Spec } from "../../index.js";
+import { UsageError } from "../exit.js";
+import { unlessAborted } from "../signals.js";
+import { print } from "../stdout.js";
+import { printable } from "../terminal.js";
+import type { ProgressBar } from "./progress.js";
+
+export interface OutputFlags {
+  out?: string;
+  json?: boolean;
+  lines?: boolean;
+}
+
+type Chunks = AsyncIterable<string | Uint8Array>;
+
+/** Writes a call's results, and takes the next only when the last is written. */
+export function writeResults(
+  results: AsyncIterable<unknown>,
+  spec: Spec,
+  flags: OutputFlags,
+  bar: ProgressBar,
+  signal: AbortSignal,
+): Promise<void> {
+  const { out = "-" } = flags;
+  const onTerminal = out === "-" && process.stdout.isTTY;
+  const chunks = encode(results, spec, flags, onTerminal && !spec.stream && !flags.json ? 2 : 0, bar);
+  if (out !== "-") return save(chunks, out, signal);
+  return onTerminal ? show(chunks, bar, signal) : copy(chunks, print, signal);
+}
+
+async function* encode(
+  results: AsyncIterable<unknown>,
+  spec: Spec,
+  flags: OutputFlags,
+  indent: number,
+  bar: ProgressBar,
+) {
+  let files = 0;
+  for await (const result of results) {
+    if (isFile(result)) bar.part(result);
+    if (isFile(result) && !result.offset && ++files > 1 && (flags.out ?? "-") !== "-" && !flags.json) {
+      throw new UsageError("The tool sent a second file, and --out holds one. Add --json to keep them apart.");
+    }
+    if (flags.json) yield jsonLine(withBase64(result), indent);
+    else if (isFile(result) || isBinary(result)) yield result.data;
+    else if (isLink(result)) yield `${result.url}\n`;
+    else if (typeof result === "string" && spec.types.includes("text")) yield flags.lines ? `${result}\n` : result;
+    else if (result !== undefined) yield jsonLine(result, indent);
+  }
+}
+
+function jsonLine(value: unknown, indent: number): string {
+  return `${printable(JSON.stringify(value ?? null, null, indent))}\n`;
+}
+
+function withBase64(result: unknown): unknown {
+  return isFile(result) || isBinary(result) ? { ...result, data: Buffer.from(result.data).toString("base64") } : result;
+}
+
+async function copy(chunks: Chunks, write: (chunk: string | Uint8Array) => Promise<void>, signal: AbortSignal) {
+  // A host may cut text between the halves of a surrogate pair, and UTF-8 can carry neither alone.
+  let half = "";
+  for await (let chunk of chunks) {
+    if (typeof chunk === "string") {
+      chunk = half + chunk;
+      half = /[\ud800-\udbff]/.test(chunk.slice(-1)) ? chunk.slice(-1) : "";
+      if (half) chunk = chunk.slice(0, -1);
+    }
+    await unlessAborted(signal, write(chunk));
+  }
+  if (half) await write(half);
+}
+
+/** A terminal gets text that it will not obey, and a prompt on a line of its own. */
+async function show(chunks: Chunks, bar: ProgressBar, signal: AbortSignal): Promise<void> {
+  const decoder = new TextDecoder();
+  let last = "\n";
+  const write = (chunk: string | Uint8Array): Promise<void> => {
+    if (typeof chunk !== "string" && chunk.includes(0)) {
+      throw new UsageError("The result is not text. Save it with --out PATH, or pipe it to another command.");
+    }
+    const text = typeof chunk === "string" ? chunk : decoder.decode(chunk, { stream: true });
+    bar.yieldTo(text);
+    last = text.at(-1) ?? last;
+    return print(text.split("\r").map(printable).join("\r"));
+  };
+  try {
+    await copy(chunks, write, signal);
+  } finally {
+    if (last !== "\n") await print("\n");
+  }
+}
+
+async function save(chunks: Chunks, path: string, signal: AbortSignal): Promise<void> {
+  let opened = false;
+  const fill = (handle: FileHandle): Promise<void> => {
+    opened = true;
+    return copy(chunks, (chunk) => handle.writeFile(chunk), signal);
+  };
+  try {
+    const stats = await stat(path).catch(() => undefined);
+    if (!stats?.isFIFO() && !stats?.isCharacterDevice()) return await writeWhole(path, fill);
+    const handle = await unlessAborted(signal, open(path, "w"));
+    await fill(handle).finally(() => handle.close());
+  } catch (error) {
+    throw opened ? error : new UsageError(`Check --out. ${messageOf(error)}`);
+  }
+}

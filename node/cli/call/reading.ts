@@ -1,0 +1,112 @@
+import { constants, createReadStream, rmSync } from "node:fs";
+import { access, mkdtemp, stat, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { addAbortSignal } from "node:stream";
+import { DEFAULT_LIMITS, formatBytes } from "../../../protocol/limits.js";
+import { type FileContent, streamFile, ToolError } from "../../index.js";
+import { UsageError } from "../exit.js";
+import { unreadable } from "../user-files.js";
+
+const { maxContentBytes } = DEFAULT_LIMITS;
+
+/** Where input comes from: a file, a pipe or standard input. */
+export interface Source {
+  /** For messages. */
+  readonly label: string;
+  /** A regular file's. */
+  readonly size?: number;
+  bytes(): AsyncIterable<Uint8Array>;
+  parts(): AsyncIterable<FileContent>;
+}
+
+/** `-` is standard input. Nothing is read yet, but a path that is wrong throws. */
+export async function openSource(path: string, signal: AbortSignal): Promise<Source> {
+  const label = path === "-" ? "standard input" : path;
+  const fail = (error: unknown): never => {
+    signal.throwIfAborted();
+    throw unreadable(label, error);
+  };
+  async function* bytes(): AsyncGenerator<Uint8Array> {
+    try {
+      yield* addAbortSignal(signal, path === "-" ? process.stdin : createReadStream(path));
+    } catch (error) {
+      fail(error);
+    }
+  }
+  const stats = path === "-" ? undefined : await stat(path).catch(fail);
+  if (stats?.isDirectory()) fail({ code: "EISDIR" });
+  // Files in /proc have contents and a size of 0.
+  if (!stats?.isFile() || stats.size === 0) {
+    return { label, bytes, parts: () => spool(bytes(), path === "-" ? "stdin" : basename(path)) };
+  }
+  await access(path, constants.R_OK).catch(fail);
+  return { label, size: stats.size, bytes, parts: () => streamFile(path) };
+}
+
+/** A file's first part tells its size, which a pipe's is known only at its end. */
+async function* spool(bytes: AsyncIterable<Uint8Array>, name: string): AsyncGenerator<FileContent> {
+  const directory = await mkdtemp(join(tmpdir(), "toolroom-"));
+  // The command may end while this generator is paused.
+  const remove = (): void => rmSync(directory, { recursive: true, force: true });
+  process.on("exit", remove);
+  try {
+    const path = join(directory, "input");
+    await writeFile(path, bytes);
+    yield* streamFile(path, { name });
+  } finally {
+    process.off("exit", remove);
+    remove();
+  }
+}
+
+function checkSize(size: number, what: string): void {
+  if (size <= maxContentBytes) return;
+  const limit = `maxContentBytes (${formatBytes(maxContentBytes)})`;
+  throw new ToolError("too_large", `${what} is over ${limit}. More needs a tool that takes it in pieces.`);
+}
+
+export async function whole(bytes: AsyncIterable<Uint8Array>, label: string): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of bytes) {
+    size += chunk.length;
+    checkSize(size, `The input from ${label}`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** The text as it comes, byte-order mark and all, in pieces that never split a character. */
+export async function* textOf(bytes: AsyncIterable<Uint8Array> | Uint8Array[], label: string): AsyncGenerator<string> {
+  const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+  const decode = (chunk?: Uint8Array): string => {
+    try {
+      return decoder.decode(chunk, { stream: chunk !== undefined });
+    } catch {
+      throw new UsageError(`The input from ${label} is not UTF-8. Convert it, or send it --as binary or --as file.`);
+    }
+  };
+  for await (const chunk of bytes) {
+    const text = decode(chunk);
+    if (text) yield text;
+  }
+  decode();
+}
+
+/** Without their LF or CRLF, and without a byte-order mark. */
+export async function* linesOf(pieces: AsyncIterable<string>, label: string): AsyncGenerator<string> {
+  let line = "";
+  let first = true;
+  for await (const piece of pieces) {
+    const [rest, ...others] = (first ? piece.replace(/^\uFEFF/, "") : piece).split("\n");
+    first = false;
+    line += rest;
+    for (const next of others) {
+      yield line.endsWith("\r") ? line.slice(0, -1) : line;
+      line = next;
+    }
+    checkSize(line.length, `A line of ${label}`);
+  }
+  if (line) yield line;
+}

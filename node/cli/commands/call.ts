@@ -1,0 +1,96 @@
+import { type Command, Option } from "commander";
+import { amend } from "../../../protocol/errors.js";
+import { isToolError, ToolError } from "../../index.js";
+import { findTool } from "../call/find-tool.js";
+import { type Given, INPUT_TYPES, type InputType, inputFor } from "../call/input.js";
+import { type OutputFlags, writeResults } from "../call/output.js";
+import { ProgressBar } from "../call/progress.js";
+import { openSource } from "../call/reading.js";
+import { UsageError } from "../exit.js";
+import { readJsonObject } from "../json-input.js";
+import { addRoomOptions, joinRoom, type RoomFlags } from "../room.js";
+import { interruption, unlessAborted } from "../signals.js";
+import { duration, filled } from "../values.js";
+
+interface Flags extends RoomFlags, OutputFlags {
+  file?: string;
+  params?: string;
+  meta?: string;
+  as?: InputType;
+  to?: string;
+  timeout?: number;
+  idleTimeout?: number;
+  quiet?: boolean;
+}
+
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+export function define(command: Command): void {
+  command
+    .argument("<tool>", "toolkit.tool")
+    .argument("[input]", "JSON, or text for a tool that takes only text; - reads standard input")
+    .option("--file <path>", "send this file, or - for standard input; the JSON argument is then the params", filled)
+    .option("--out <path>", "write the result here, whole or not at all", filled)
+    .option("--params <json>", "the object that goes beside a file, text or stream")
+    .option("--meta <json>", "an object for middleware and ctx.meta")
+    .addOption(new Option("--as <type>", "how to read the input (default: by the tool's spec)").choices(INPUT_TYPES))
+    .option("--lines", "text goes a line an item, in and out")
+    .option("--json", "print each result, and an error, as one line of JSON")
+    .option("--to <participant>", "the host's name or id", filled)
+    .option("--wait", "wait for the server and the tool to be there")
+    .option("--timeout <time>", "a deadline for it all, such as 30s, or none", duration)
+    .option("--idle-timeout <time>", "the longest silence, such as 5m, or none", duration)
+    .option("-q, --quiet", "no progress bar");
+  addRoomOptions(command).action(call);
+}
+
+async function call(name: string, argument: string | undefined, flags: Flags): Promise<void> {
+  const { file, as, lines, timeout, idleTimeout } = flags;
+  if (file !== undefined && (argument === "-" || (argument !== undefined && flags.params !== undefined))) {
+    throw new UsageError("With --file, give the params once: as the JSON argument or as --params.");
+  }
+  const params = readJsonObject(flags.params, "--params") ?? readJsonObject(file && argument, "The params argument");
+  const meta = readJsonObject(flags.meta, "--meta");
+  const signal = ending(name, timeout);
+  const path = file ?? (argument === "-" ? argument : undefined);
+  const from = path === undefined ? { argument } : { source: await openSource(path, signal) };
+  const given: Given = { ...from, isFile: file !== undefined, as, lines };
+
+  const room = await joinRoom(flags, signal);
+  const bar = new ProgressBar(!flags.quiet && !(path === "-" && process.stdin.isTTY));
+  let called = false;
+  try {
+    const { tool, to } = await unlessAborted(signal, findTool(room, name, flags, signal));
+    const input = await unlessAborted(signal, inputFor(name, tool.input, given, bar));
+    const onProgress = bar.reported.bind(bar);
+    const results = room.stream(name, input, { params, meta, to, timeout, idleTimeout, signal, onProgress });
+    called = true;
+    await writeResults(results, tool.output, flags, bar, signal);
+  } catch (error) {
+    throw explain(error, signal, called);
+  } finally {
+    bar.stop();
+    await room.close();
+  }
+}
+
+/** Aborts at Ctrl-C or at the deadline, which also covers joining, waiting and reading the input. */
+function ending(name: string, timeout = Infinity): AbortSignal {
+  const controller = new AbortController();
+  const interrupted = interruption();
+  interrupted.addEventListener("abort", () => controller.abort(interrupted.reason));
+  const message = `${name} did not finish within --timeout (${timeout} ms).`;
+  if (timeout <= LONGEST_TIMER) setTimeout(() => controller.abort(new ToolError("timeout", message)), timeout);
+  return controller.signal;
+}
+
+/** The SDK wraps what the signal or the input gave as a reason. */
+function explain(error: unknown, signal: AbortSignal, called: boolean): unknown {
+  if (!signal.aborted) {
+    const own = isToolError(error) && error.code === "invalid_input" && error.cause;
+    return own instanceof UsageError || (isToolError(own) && own.code === "too_large") ? own : error;
+  }
+  if (!isToolError(signal.reason)) return signal.reason;
+  return amend(signal.reason, { started: called ? "maybe" : "no" });
+}

@@ -1,0 +1,38 @@
+import type { Command } from "commander";
+import { UsageError } from "../exit.js";
+import { type OfferFlags, offer } from "../host/offer.js";
+import { checkToolsFile, loadToolkits } from "../host/tools-files.js";
+import { watch, watcherAbove } from "../host/watch.js";
+import { addRoomOptions, joinRoom } from "../room.js";
+import { interruption, unlessAborted } from "../signals.js";
+import { count, duration } from "../values.js";
+
+interface Flags extends OfferFlags {
+  watch?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .argument("[files...]", "JavaScript or TypeScript modules that export toolkits")
+    .option("--watch", "reload when one of them, or a file that it imports, changes")
+    .option("--pool", "share the calls with other hosts of the same toolkits")
+    .option("--concurrency <count>", "calls of one toolkit that run at once", count)
+    .option("--unlisted", "seen and called only with --to")
+    .option("--wait", "wait for the server to be there")
+    .option("--drain <time>", "what running calls get to finish on leaving (default: 10s)", duration);
+  addRoomOptions(command).action(host);
+}
+
+async function host(paths: string[], flags: Flags): Promise<void> {
+  if (paths.length === 0) throw new UsageError("Say what to host, as in: toolroom host ./tools.js");
+  const watcher = watcherAbove();
+  const signal = watcher ? AbortSignal.any([interruption(), watcher.dismissed]) : interruption();
+  if (flags.watch && !watcher) {
+    // What no edit can mend ends the command now.
+    await Promise.all(paths.map(checkToolsFile));
+    await (await joinRoom(flags, signal)).close();
+    return watch(paths, signal);
+  }
+  const kits = await unlessAborted(signal, loadToolkits(paths, watcher?.onFile));
+  await offer(kits, flags, signal, watcher?.turn);
+}

@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import { messageOf } from "../../../protocol/errors.js";
+import { createToken, type TokenOptions } from "../../server/tokens.js";
+import { UsageError } from "../exit.js";
+import { readJsonObject } from "../json-input.js";
+import { addSecretOptions, readSecrets } from "../secrets.js";
+import { print } from "../stdout.js";
+import { say } from "../terminal.js";
+import { list } from "../values.js";
+
+type Flags = Omit<TokenOptions, "secret" | "claims"> & { claims?: string };
+
+export function define(command: Command): void {
+  command
+    .requiredOption("--room <room>", "a room's name; * is a wildcard")
+    .option("--name <name>", "wins over the name that the client gives")
+    .option("--subject <id>", "who the bearer is (default: the name)")
+    .option("--call <list>", "the tools that it may call, such as 'notes.*'", list)
+    .option("--host <list>", "the toolkits that it may host, such as notes", list)
+    .option("--observe", "it may watch the room's calls")
+    .option("--approve", "it may answer requests for approval")
+    .option("--act-for", "it may call on behalf of anyone")
+    .option("--claims <json>", "facts that hosts can trust")
+    .option("--expires-in <time>", "such as 90s, 15m, 12h or 7d", "1h");
+  addSecretOptions(command).action(sign);
+}
+
+async function sign(flags: Flags, command: Command): Promise<void> {
+  const secret = await readSecrets(command);
+  if (secret.length === 0) throw new UsageError("Set TOOLROOM_SECRET or --secret-file to the server's secret.");
+  const { room, name, subject, call, host, observe, approve, actFor, expiresIn } = flags;
+  const grants = { call, host, observe, approve, actFor };
+  const claims = readJsonObject(flags.claims, "--claims");
+  const token = await createToken({ secret, room, name, subject, ...grants, claims, expiresIn }).catch((error) => {
+    throw new UsageError(messageOf(error).replace(/^expiresIn/, "--expires-in"));
+  });
+  if (!Object.values(grants).some(Boolean)) say("This token grants nothing but joining. Add --call or --host.");
+  await print(`${token}\n`);
+}

@@ -1,0 +1,45 @@
+import { readdir, readFile } from "node:fs/promises";
+import { createServer, type Server } from "node:http";
+import { extname } from "node:path";
+import { mimes } from "mrmime";
+import { refuseRequest } from "../../server/origins.js";
+import { built } from "../package.js";
+
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "img-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+].join("; ");
+
+async function filesIn(folder: string, route: string): Promise<[string, Buffer][]> {
+  const names = await readdir(built(folder));
+  return Promise.all(
+    names.map(async (name) => [route + name, await readFile(built(folder + name))] as [string, Buffer]),
+  );
+}
+
+/** Serves the demo's page from memory, so that no request names a path on the disk. */
+export async function createPageServer(): Promise<Server> {
+  const files = new Map([...(await filesIn("demo/", "/")), ...(await filesIn("standalone/", "/standalone/"))]);
+  return createServer((request, response) => {
+    const path = (request.url ?? "").replace(/\?.*/s, "").replace(/^\/$/, "/index.html");
+    const refusal = refuseRequest(request, true, undefined);
+    const body = refusal ? undefined : files.get(path);
+    if (!body) {
+      response.writeHead(refusal ? 403 : 404, { "content-type": "text/plain" }).end(`${refusal ?? "Not found."}\n`);
+      return;
+    }
+    response.writeHead(200, {
+      "content-type": `${mimes[extname(path).slice(1)]}; charset=utf-8`,
+      // Not every browser takes 'self' to cover ws:.
+      "content-security-policy": `${POLICY}; connect-src ws://${new URL(`http://${request.headers.host}`).host}`,
+      "x-content-type-options": "nosniff",
+      "cache-control": "no-store",
+    });
+    response.end(body);
+  });
+}

@@ -1,0 +1,54 @@
+import { messageOf } from "../../../protocol/errors.js";
+import type { AnyToolkit, Hosted, Room } from "../../index.js";
+import { UsageError } from "../exit.js";
+import { joinRoom, type RoomFlags } from "../room.js";
+import { aborted, unlessAborted } from "../signals.js";
+import { say } from "../terminal.js";
+
+export interface OfferFlags extends RoomFlags {
+  pool?: boolean;
+  concurrency?: number;
+  unlisted?: boolean;
+  drain?: number;
+}
+
+/**
+ * Hosts the toolkits until `signal` aborts, and then lets their running calls finish. With `turn`, it first makes sure
+ * that the server accepts them, and offers them to callers when that resolves.
+ */
+export async function offer(kits: AnyToolkit[], flags: OfferFlags, signal: AbortSignal, turn?: () => Promise<void>) {
+  const twice = kits.find((kit, index) => kits.findIndex(({ name }) => name === kit.name) < index);
+  if (twice) throw new UsageError(`Two toolkits are named ${twice.name}. Rename one.`);
+  const room = await joinRoom(flags, signal);
+  try {
+    if (turn) {
+      for (const kit of kits) await (await unlessAborted(signal, host(room, kit, { ...flags, unlisted: true }))).stop();
+      await unlessAborted(signal, turn());
+    }
+    await unlessAborted(signal, Promise.all(kits.map((kit) => host(room, kit, flags))));
+    const { name, id } = room.self;
+    say(`Hosting ${kits.map(summary).join(", ")} as ${name || id}.`);
+    room.on("status", (status) => {
+      if (status !== "closed")
+        say(status === "connected" ? "Connected again." : "The connection is lost. Trying again.");
+    });
+    const failure = await Promise.race([aborted(signal), room.closed]);
+    if (failure) throw failure;
+    if (process.stderr.isTTY && !turn) say("Leaving once running calls have ended. Ctrl-C again stops them.");
+  } finally {
+    await room.close({ drain: flags.drain });
+  }
+}
+
+async function host(room: Room, kit: AnyToolkit, { pool, concurrency, unlisted }: OfferFlags): Promise<Hosted> {
+  try {
+    return await room.host(kit, { pool, concurrency, listed: !unlisted });
+  } catch (error) {
+    throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
+  }
+}
+
+function summary({ name, tools }: AnyToolkit): string {
+  const { length } = Object.keys(tools);
+  return `${name} (${length} ${length === 1 ? "tool" : "tools"})`;
+}

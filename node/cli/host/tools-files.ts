@@ -1,0 +1,96 @@
+import { readFile, stat } from "node:fs/promises";
+import { createRequire, register } from "node:module";
+import { relative } from "node:path";
+import { pathToFileURL } from "node:url";
+import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
+import type { TransformFailure } from "esbuild";
+import { isRecord } from "../../../protocol/content.js";
+import { messageOf } from "../../../protocol/errors.js";
+import { type AnyToolkit, isToolkit } from "../../index.js";
+import { UsageError } from "../exit.js";
+import { built } from "../package.js";
+import { unreadable } from "../user-files.js";
+import { isOwnFile, type Stamped, stampOf } from "./stamps.js";
+
+const require = createRequire(import.meta.url);
+/** An export may be an array in an object, as a CommonJS file's is. */
+const NESTING = 3;
+
+/** The toolkits that the files export. `onFile` hears of each of the user's files that is imported, now or later. */
+export async function loadToolkits(paths: string[], onFile?: (file: Stamped) => void): Promise<AnyToolkit[]> {
+  const { port1: files, port2 } = new MessageChannel();
+  const read: string[] = [];
+  const note = (file: Stamped): void => {
+    read.push(file[0]);
+    onFile?.(file);
+  };
+  const collect = (): void => {
+    for (let next = receiveMessageOnPort(files); next; next = receiveMessageOnPort(files)) note(next.message);
+    // Hooks do not see `require`.
+    for (const path of Object.keys(require.cache).filter(isOwnFile)) onFile?.([path, stampOf(path)]);
+  };
+  files.on("message", note).unref();
+  process.setSourceMapsEnabled(true);
+  register(built("cli-hooks.js"), { data: port2, transferList: [port2] });
+
+  const kits = new Set<AnyToolkit>();
+  for (const path of paths) {
+    await checkToolsFile(path);
+    let found: AnyToolkit[];
+    try {
+      found = await toolkitsIn(Object.values(await import(pathToFileURL(path).href)), NESTING);
+    } catch (error) {
+      collect();
+      throw new UsageError(`Cannot load ${path}: ${await describe(error, read)}`);
+    }
+    collect();
+    if (found.length === 0) {
+      throw new UsageError(`${path} exports no toolkit. Add: export default toolkit({ name, tools }).`);
+    }
+    for (const kit of found) kits.add(kit);
+  }
+  return [...kits];
+}
+
+export async function checkToolsFile(path: string): Promise<void> {
+  const stats = await stat(path).catch((error: unknown) => {
+    throw unreadable(path, error);
+  });
+  if (stats.isDirectory()) throw unreadable(path, { code: "EISDIR" });
+}
+
+async function toolkitsIn(exported: unknown[], depth: number): Promise<AnyToolkit[]> {
+  const found: AnyToolkit[] = [];
+  for (const value of await Promise.all(exported)) {
+    const plain = Array.isArray(value) || (isRecord(value) && Object.getPrototypeOf(value) === Object.prototype);
+    if (isToolkit(value)) found.push(value);
+    else if (plain && depth > 1) found.push(...(await toolkitsIn(Object.values(value), depth - 1)));
+  }
+  return found;
+}
+
+/** The error's message, and where in the user's files it arose. */
+async function describe(error: unknown, files: string[]): Promise<string> {
+  const message = messageOf(error).replace(/^Transform failed with \d+ errors?:\n/, "");
+  const frames = String((error as Error | undefined)?.stack).split("\n");
+  for (const frame of frames) {
+    const path = files.find((each) => frame.includes(`${each}:`) || frame.includes(`${pathToFileURL(each)}:`));
+    const line = /:(\d+)(?::\d+)?\)?$/.exec(frame)?.[1];
+    if (path && line) return `${message} (${relative("", path)}:${line})`;
+  }
+  return error instanceof SyntaxError ? `${message}${await placeOfSyntaxError(files)}` : message;
+}
+
+/** Node tells the place of a module's syntax error only if nobody catches it. */
+async function placeOfSyntaxError(files: string[]): Promise<string> {
+  const { transform } = await import("esbuild");
+  for (const path of files.filter((each) => /\.m?js$/.test(each))) {
+    try {
+      await transform(await readFile(path, "utf8"));
+    } catch (failure) {
+      const line = (failure as TransformFailure).errors?.[0]?.location?.line;
+      if (line) return ` (${relative("", path)}:${line})`;
+    }
+  }
+  return "";
+}

@@ -1,0 +1,32 @@
+import type { ContestantName } from "../contestants/contestant.js";
+import type { Settings } from "../harness/settings.js";
+import type { Table } from "../report/table.js";
+
+/** toolroom's figure, divided by the peer's, must reach `ratio` where more is better, and not pass it otherwise. */
+export interface Target {
+  peer: ContestantName;
+  ratio: number;
+}
+
+export interface Contest {
+  title: string;
+  unit: string;
+  better: "more" | "less";
+  targets: Target[];
+}
+
+/** A contest's figures, one for each round. */
+export interface Standing extends Contest {
+  values: Map<ContestantName, number[]>;
+}
+
+export interface Outcome extends Table {
+  standing?: Standing;
+}
+
+export interface Measure {
+  title: string;
+  /** How many rounds it has unless the command line says otherwise. */
+  rounds: number;
+  run(settings: Settings): Promise<Outcome>;
+}

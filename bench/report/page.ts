@@ -1,0 +1,19 @@
+import { readFileSync, writeFileSync } from "node:fs";
+
+const DOCS = new URL("../../../docs/", import.meta.url);
+const PAGE = new URL("performance.md", DOCS);
+
+/** Replaces what stands between `<!-- bench:name -->` and `<!-- /bench:name -->` in docs/performance.md. */
+export function writeSection(name: string, text: string): void {
+  const page = readFileSync(PAGE, "utf8");
+  const [open, close] = [`<!-- bench:${name} -->`, `<!-- /bench:${name} -->`];
+  const [start, end] = [page.indexOf(open), page.indexOf(close)];
+  if (start < 0 || end < start) throw new Error(`docs/performance.md needs the markers ${open} and ${close}.`);
+  writeFileSync(PAGE, `${page.slice(0, start)}${open}\n\n${text}\n\n${page.slice(end)}`);
+}
+
+/** Returns the Markdown that shows it. */
+export function writeChart(svg: string): string {
+  writeFileSync(new URL("performance.svg", DOCS), svg);
+  return "![Bar charts of toolroom and its peers at each kind of work. The tables below hold the same figures.](performance.svg)";
+}

@@ -1,0 +1,173 @@
+import { resolveLimits } from "../../protocol/limits.js";
+import type { Address } from "../call/options.js";
+import { disposable } from "../room/disposable.js";
+import type { Room } from "../room/room.js";
+import { Background } from "./background.js";
+import { Loaded } from "./deferred.js";
+import {
+  checkProvider,
+  type DefinitionOptions,
+  type Definitions,
+  define,
+  type Listable,
+  type ListedTool,
+  listed,
+  type Provider,
+} from "./definitions.js";
+import { dispatch, type Request, resolve, type Shared } from "./dispatch.js";
+import { failure } from "./invoke.js";
+import { DEFAULT_AGENT_LIMITS } from "./limits.js";
+import { followRoom, type Offered, type OfferedTool } from "./offered.js";
+import { type AgentOptions, addressesIn, checkOptions } from "./options.js";
+import type { CallPreview, ModelCall, Outcome, Result, RunOptions } from "./outcome.js";
+import { CALL_TOOL, COLLECT_TOOL, SEARCH_TOOL, START_TOOL } from "./own-tools.js";
+import { type AgentFiles, FileStore } from "./results/file-store.js";
+import { rulesOf } from "./rules.js";
+import { fillSummary } from "./summary.js";
+import { oneLine } from "./text.js";
+import { Turns } from "./turns.js";
+
+/** A room's tools as a model needs them. It holds one conversation's file handles, searches and background calls. */
+export interface AgentTools extends AsyncDisposable {
+  /** Resolves when the unlisted toolkits of `to` and `hosts` are known. It never rejects. */
+  readonly ready: Promise<void>;
+  readonly files: AgentFiles;
+  /** The tools for a provider's request, in a stable order. */
+  definitions<P extends Provider>(provider: P, options?: DefinitionOptions): Definitions[P][];
+  /** The same tools in no provider's format. */
+  list(): ListedTool[];
+  /** The rules of the listed tools' toolkits, for the system prompt. */
+  rules(): string;
+  /** The same tools, with `definitions`, `list` and `rules` fixed as they are now, so that a prompt cache holds. */
+  freeze(): AgentTools;
+  /** What a call would do. `undefined` if it would reach no tool in the room. */
+  preview(call: ModelCall): CallPreview | undefined;
+  /** Never rejects. */
+  run(call: ModelCall, options?: RunOptions): Promise<Outcome>;
+  /** One step's calls: read-only neighbours in parallel, others in order. The outcomes are in the calls' order. */
+  runAll(calls: readonly ModelCall[], options?: RunOptions | ((call: ModelCall) => RunOptions)): Promise<Outcome[]>;
+  /** Cancels running calls, those in the background too, and drops the files. The room stays open. */
+  close(): Promise<void>;
+}
+
+/**
+ * @example
+ * const tools = agentTools(room, { allow: ["notes.*"] });
+ * const reply = await anthropic.messages.create({ …, system: tools.rules(), tools: tools.definitions("anthropic") });
+ * const outcome = await tools.run({ id: use.id, name: use.name, arguments: use.input });
+ */
+export function agentTools(room: Room, options: AgentOptions = {}): AgentTools {
+  if (typeof room?.toolkits !== "function") throw new TypeError("agentTools takes a room. Was connect() awaited?");
+  checkOptions(options);
+  const { allow, to, hosts, defer, pin, programs, background, limits: changes, ...defaults } = options;
+  const limits = resolveLimits(DEFAULT_AGENT_LIMITS, changes);
+  const shared: Shared = {
+    room,
+    limits,
+    defaults,
+    files: new FileStore(limits),
+    background: new Background(limits.maxBackgroundCalls),
+    closed: new AbortController(),
+    ownTools: [...(defer ? [SEARCH_TOOL, CALL_TOOL] : []), ...(background ? [START_TOOL, COLLECT_TOOL] : [])],
+  };
+  const ready = learnHosts(room, addressesIn(options));
+  return createView(shared, ready, followRoom(room, options));
+}
+
+function createView(shared: Shared, ready: Promise<void>, live: () => Offered, frozen?: OfferedTool[]): AgentTools {
+  const { ownTools, limits } = shared;
+  const loaded = new Loaded(limits);
+  const inRoom = (offered = live()) =>
+    frozen ?? [...offered.tools.filter((tool) => !tool.deferred), ...loaded.among(offered)];
+  const listable = (): Listable[] => [...ownTools, ...inRoom()];
+  const offeredNow = frozen ? withFrozen(live, frozen) : live;
+
+  function preview(call: ModelCall): CallPreview | undefined {
+    try {
+      return previewOf(resolve(call, offeredNow(), ownTools));
+    } catch {
+      return undefined;
+    }
+  }
+
+  async function run(call: ModelCall, options: RunOptions = {}): Promise<Outcome> {
+    const began = performance.now();
+    const name = typeof call?.name === "string" ? call.name : "";
+    let tool: string | undefined;
+    let summary: string | undefined;
+    let result: Result;
+    try {
+      await ready;
+      const offered = offeredNow();
+      tool = offered.byName.get(name)?.fullName;
+      const request = resolve({ name, arguments: call?.arguments }, offered, ownTools);
+      ({ tool, summary } = previewOf(request) ?? {});
+      result = await dispatch(request, shared, { offered, loaded }, options);
+    } catch (thrown) {
+      result = failure(thrown, oneLine(name, 200), limits);
+    }
+    return { ...result, id: call?.id, name, tool, summary, duration: performance.now() - began };
+  }
+
+  async function close(): Promise<void> {
+    shared.closed.abort();
+    shared.background.close();
+    shared.files.clear();
+  }
+
+  const tools: Omit<AgentTools, keyof AsyncDisposable> = {
+    ready,
+    files: shared.files,
+    definitions<P extends Provider>(provider: P, options: DefinitionOptions = {}) {
+      checkProvider(provider);
+      return listable().map((tool) => define(tool, provider, options) as Definitions[P]);
+    },
+    list: () => listable().map(listed),
+    // A deferred tool's rules come with the search's result, so that the system prompt stays as it is.
+    rules: () => rulesOf(inRoom().filter((tool) => !tool.deferred)),
+    freeze: () => createView(shared, ready, live, inRoom()),
+    preview,
+    run,
+    async runAll(calls, options) {
+      await ready;
+      const turns = new Turns();
+      const optionsOf = (call: ModelCall) => (typeof options === "function" ? options(call) : options);
+      return Promise.all(calls.map((call) => turns.take(preview(call), () => run(call, optionsOf(call)))));
+    },
+    close,
+  };
+  return disposable(tools, close);
+}
+
+/** Gives up with the connection, so that no call waits on it without end. The room asks again when it is back. */
+async function learnHosts(room: Room, addresses: Address[]): Promise<void> {
+  if (addresses.length === 0) return;
+  let off = (): void => {};
+  await new Promise((resolve) => {
+    off = room.on("status", resolve);
+    void Promise.allSettled(addresses.map((address) => room.toolkitsOf(address))).then(resolve);
+    if (room.status !== "connected") resolve(undefined);
+  });
+  off();
+}
+
+/** A frozen name keeps meaning the tool that the model was shown, even if the room has since given it another. */
+function withFrozen(live: () => Offered, frozen: OfferedTool[]): () => Offered {
+  return () => {
+    const { tools, byName } = live();
+    const shown = frozen.map((tool) => [tool.name, byName.get(tool.fullName)] as const);
+    const names = new Map(byName);
+    for (const [name, tool] of shown) {
+      if (tool) names.set(name, tool);
+      else names.delete(name);
+    }
+    return { tools, byName: names };
+  };
+}
+
+function previewOf({ tool, args }: Request): CallPreview | undefined {
+  if (!tool) return undefined;
+  const { summarize, secret, readOnly = false, destructive = false, approval = false } = tool.description;
+  const summary = summarize === undefined ? undefined : fillSummary(summarize, [args, args.input], secret);
+  return { tool: tool.fullName, arguments: args, summary, readOnly, destructive, approval };
+}

@@ -1,0 +1,90 @@
+import { dynamicTool, jsonSchema, type Tool, type ToolSet } from "ai";
+import { isBinary, isFile } from "../../../protocol/content.js";
+import { amend } from "../../../protocol/errors.js";
+import type { Room } from "../../room/room.js";
+import type { AgentTools } from "../agent-tools.js";
+import type { ListedTool } from "../definitions.js";
+import { type RunningCall, runInStep, toolsOf } from "../framework.js";
+import type { AgentOptions } from "../options.js";
+import type { CallPreview, Outcome } from "../outcome.js";
+import type { AgentImage } from "../results/images.js";
+import { liveObject } from "./live-object.js";
+
+export interface AiToolsOptions extends AgentOptions {
+  /**
+   * Also asks in the AI SDK's own way before a call is sent: `true` for the tools that say they may need approval, or
+   * a function that chooses. The answer does not reach the host, which decides for itself. Default false.
+   */
+  needsApproval?: boolean | ((call: CallPreview) => boolean | Promise<boolean>);
+}
+
+/** A tool result's `output`. It is plain JSON, so it can go to a UI and be stored. */
+export type AiToolOutput = RunningCall | FinishedCall;
+
+interface FinishedCall {
+  status: "done";
+  text: string;
+  images: AgentImage[];
+  /** Left out where it holds bytes. */
+  value?: unknown;
+  summary?: string;
+  terminal: boolean;
+}
+
+/**
+ * A room's tools for the AI SDK. The object follows the room, so each step sees the tools of that moment. A copy made
+ * by spreading stays as it is.
+ *
+ * @example
+ * await generateText({ model, prompt, tools: aiTools(room, { allow: ["notes.*"] }), stopWhen: stepCountIs(10) });
+ */
+export function aiTools(source: Room | AgentTools, { needsApproval, ...options }: AiToolsOptions = {}): ToolSet {
+  const tools = toolsOf(source, options);
+  const asks =
+    typeof needsApproval === "function" ? needsApproval : needsApproval && ((call: CallPreview) => call.approval);
+  const adapt = ({ name, title, description, inputSchema }: ListedTool): Tool =>
+    dynamicTool({
+      title,
+      description,
+      inputSchema: jsonSchema(inputSchema as Parameters<typeof jsonSchema>[0]),
+      ...(asks && {
+        async needsApproval(input) {
+          await tools.ready;
+          const call = tools.preview({ name, arguments: input });
+          return call ? asks(call) : false;
+        },
+      }),
+      async *execute(input, { toolCallId, messages, abortSignal }): AsyncGenerator<AiToolOutput> {
+        const outcome = yield* runInStep(tools, { id: toolCallId, name, arguments: input }, messages, abortSignal);
+        abortSignal?.throwIfAborted();
+        // The model sees an error's message and nothing else.
+        if (!outcome.ok) throw amend(outcome.error, { message: outcome.text });
+        yield finished(outcome);
+      },
+      toModelOutput({ output }) {
+        const { text, images = [] } = output as Partial<FinishedCall>;
+        const value = (output as AiToolOutput).status === "done" && text ? text : "The call did not finish.";
+        const shown = images.map(({ mimeType, data }) => ({ type: "image-data" as const, mediaType: mimeType, data }));
+        return shown.length > 0
+          ? { type: "content", value: [{ type: "text", text: value }, ...shown] }
+          : { type: "text", value };
+      },
+    });
+  return liveObject(() => new Map(tools.list().map((tool) => [tool.name, adapt(tool)])));
+}
+
+function finished({ text, images, value, summary, terminal }: Outcome): FinishedCall {
+  const hasBytes = [value].flat().some((item) => isFile(item) || isBinary(item));
+  const shown = !hasBytes && value !== undefined && { value: JSON.parse(JSON.stringify(value)) };
+  return { status: "done", text, images, ...shown, ...(summary !== undefined && { summary }), terminal };
+}
+
+/** A `stopWhen` condition: the last step ran a `terminal` tool, and it succeeded. */
+export function terminalResult({
+  steps,
+}: {
+  steps: readonly { toolResults: readonly { output: unknown }[] }[];
+}): boolean {
+  const isTerminal = (output?: Partial<FinishedCall>) => output?.status === "done" && output.terminal === true;
+  return steps.at(-1)?.toolResults.some(({ output }) => isTerminal(output as FinishedCall)) ?? false;
+}

@@ -1,0 +1,37 @@
+import type { LanguageModelMiddleware, ToolSet } from "ai";
+import { JSON_TEXT } from "../arguments/markers.js";
+import { readArguments } from "../arguments/read.js";
+
+/**
+ * Middleware that reads a model's arguments for these tools before the AI SDK does. The SDK refuses a code fence, and
+ * loses a repeated key or the last digits of a long number in silence.
+ *
+ * @example
+ * const model = wrapLanguageModel({ model: openai("gpt-5"), middleware: exactArguments(tools) });
+ */
+export function exactArguments(tools: ToolSet): LanguageModelMiddleware {
+  const mend = <Part extends { type: string }>(part: Part): Part => {
+    const { toolName, input } = part as { toolName?: string; input?: string };
+    if (part.type !== "tool-call" || !Object.hasOwn(tools, toolName ?? "")) return part;
+    try {
+      return { ...part, input: JSON.stringify(readArguments(input)) };
+    } catch {
+      // The text goes on to the tool as it is, to be refused there in words that the model can act on.
+      return { ...part, input: JSON.stringify({ [JSON_TEXT]: input }) };
+    }
+  };
+  return {
+    specificationVersion: "v3",
+    async wrapGenerate({ doGenerate }) {
+      const result = await doGenerate();
+      return { ...result, content: result.content.map(mend) };
+    },
+    async wrapStream({ doStream }) {
+      const result = await doStream();
+      const stream = result.stream.pipeThrough(
+        new TransformStream({ transform: (part, controller) => controller.enqueue(mend(part)) }),
+      );
+      return { ...result, stream };
+    },
+  };
+}

@@ -1,0 +1,111 @@
+import { ToolError } from "../../protocol/errors.js";
+import { onAbort } from "../abort.js";
+import { notFound } from "../call/near-names.js";
+import type { CallOptions } from "../call/options.js";
+import type { Background } from "./background.js";
+import type { Loaded } from "./deferred.js";
+import { inputOf, type Listable } from "./definitions.js";
+import { type Caller, invoke, slimmed } from "./invoke.js";
+import type { Offered, OfferedTool } from "./offered.js";
+import type { ModelCall, Result, RunOptions } from "./outcome.js";
+import {
+  CALL_TOOL,
+  checkOwnArguments,
+  DEFAULT_FOUND,
+  DEFAULT_WAIT_SECONDS,
+  MAX_FOUND,
+  MAX_WAIT_SECONDS,
+  SEARCH_TOOL,
+  START_TOOL,
+} from "./own-tools.js";
+
+/** What a set of tools shares with its frozen copies. */
+export interface Shared extends Caller {
+  readonly ownTools: readonly Listable[];
+  readonly defaults: CallOptions;
+  readonly background: Background;
+  /** Aborts at `close`. */
+  readonly closed: AbortController;
+}
+
+/** A model's call with its tool found and its arguments read. */
+export type Request = { readonly args: Record<string, unknown> } & (
+  | { readonly kind: "call" | "start"; readonly tool: OfferedTool }
+  | { readonly kind: "search" | "collect"; readonly tool?: undefined }
+);
+
+/** Throws if there is no such tool on offer, or the arguments cannot be read. */
+export function resolve(
+  { name, arguments: given }: ModelCall,
+  offered: Offered,
+  ownTools: readonly Listable[],
+): Request {
+  const find = (wanted: string, raw: unknown, kind: "call" | "start"): Request => {
+    const tool = offered.byName.get(wanted);
+    if (!tool)
+      throw notFound(
+        wanted,
+        [...offered.tools, ...(wanted === name ? ownTools : [])].map((each) => each.name),
+      );
+    return { kind, tool, args: inputOf(tool.description).read(raw) };
+  };
+  const ownTool = ownTools.find((tool) => tool.name === name);
+  if (!ownTool) return find(name, given, "call");
+  const args = inputOf(ownTool.description).read(given);
+  checkOwnArguments(ownTool, args);
+  if (ownTool === CALL_TOOL || ownTool === START_TOOL) {
+    return find(args.name as string, args.arguments, ownTool === CALL_TOOL ? "call" : "start");
+  }
+  return { kind: ownTool === SEARCH_TOOL ? "search" : "collect", args };
+}
+
+const said = (text: string, value?: unknown): Result => ({ ok: true, value, text, images: [], terminal: false });
+
+const within = (value: unknown, least: number, most: number): number => Math.min(most, Math.max(least, Number(value)));
+
+export async function dispatch(
+  { kind, tool, args }: Request,
+  shared: Shared,
+  view: { offered: Offered; loaded: Loaded },
+  options: RunOptions,
+): Promise<Result> {
+  const { background, closed, files, limits } = shared;
+  if (closed.signal.aborted || options.signal?.aborted) {
+    throw new ToolError("cancelled", "The call was cancelled before it began.", { cause: options.signal?.reason });
+  }
+  if (kind === "search") {
+    const limit = within(args.limit ?? DEFAULT_FOUND, 1, MAX_FOUND);
+    const { text, value } = view.loaded.find(view.offered, args.query as string, limit);
+    return said(text, value);
+  }
+  if (!tool) {
+    const wait = 1000 * within(args.wait ?? DEFAULT_WAIT_SECONDS, 0, MAX_WAIT_SECONDS);
+    const result = await background.collect(
+      args.id as string,
+      wait,
+      args.cancel === true,
+      options.signal ?? closed.signal,
+    );
+    return typeof result === "string" ? said(result) : result;
+  }
+
+  const { input, params } = inputOf(tool.description).toCall(args, files.find);
+  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  const callOptions = { ...shared.defaults, ...given, params, to: tool.to };
+  if (kind === "start") {
+    const id = background.start(async (job) => {
+      // Nobody is waiting, so a silence is no sign of trouble.
+      const detached = { idleTimeout: Infinity, ...callOptions, onChunk: undefined, ...job };
+      return slimmed(await invoke(shared, tool, input, detached), limits);
+    });
+    return said(`Started ${tool.name} with the id ${id} for collectResult.`, { id });
+  }
+  // Not AbortSignal.any, whose signals Node 20 keeps for as long as their sources live.
+  const stop = new AbortController();
+  const undo = [closed.signal, options.signal].map(
+    (signal) => signal && onAbort(signal, () => stop.abort(signal.reason)),
+  );
+  const result = await invoke(shared, tool, input, { ...callOptions, signal: stop.signal });
+  for (const each of undo) each?.();
+  return result;
+}

@@ -1,0 +1,88 @@
+import { onAbort } from "../abort.js";
+import type { Progress } from "../call/options.js";
+import type { Room } from "../room/room.js";
+import { type AgentTools, agentTools } from "./agent-tools.js";
+import type { AgentOptions } from "./options.js";
+import type { ModelCall, Outcome, RunOptions } from "./outcome.js";
+import { tail } from "./text.js";
+import { Turns } from "./turns.js";
+
+/** How a call that has not ended is doing. */
+export interface RunningCall {
+  status: "running";
+  summary?: string;
+  progress?: Progress;
+  /** It is waiting for a person. */
+  waiting?: boolean;
+  /** The end of what a stream has said so far. */
+  text?: string;
+}
+
+const SHOWN_TEXT = 2000;
+
+export function toolsOf(source: Room | AgentTools, options: AgentOptions): AgentTools {
+  if (!(source && "definitions" in source)) return agentTools(source, options);
+  const [stray] = Object.keys(options);
+  if (stray) throw new TypeError(`Give ${stray} to agentTools: it cannot change tools that are made already.`);
+  return source;
+}
+
+const turnsByStep = new WeakMap<object, Turns>();
+
+/**
+ * Runs a call for a framework, which starts all of a step's calls at once. `step` is any object that those calls
+ * share, and no others. It yields the latest news each time it is read, so a slow reader makes nothing pile up.
+ */
+export async function* runInStep(
+  tools: AgentTools,
+  call: ModelCall,
+  step: object | undefined,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<RunningCall, Outcome> {
+  const turns = (step && turnsByStep.get(step)) ?? new Turns();
+  if (step) turnsByStep.set(step, turns);
+  const stop = new AbortController();
+  const undo = signal && onAbort(signal, () => stop.abort(signal.reason));
+  if (signal?.aborted) stop.abort(signal.reason);
+
+  await tools.ready;
+  const preview = tools.preview(call);
+  const summary = preview?.summary;
+  let latest: RunningCall = { status: "running", ...(summary !== undefined && { summary }) };
+  let told = summary === undefined ? latest : undefined;
+  let outcome: Outcome | undefined;
+  let wake = (): void => {};
+  const tell = (news: Partial<RunningCall>): void => {
+    latest = { ...latest, ...news };
+    wake();
+  };
+  const onChunk = (item: unknown): void => {
+    if (typeof item === "string") tell({ text: tail((latest.text ?? "") + item, SHOWN_TEXT) });
+  };
+  const options: RunOptions = {
+    signal: stop.signal,
+    onChunk,
+    onProgress: (progress) => tell({ progress }),
+    onWaiting: (waiting) => tell({ waiting }),
+  };
+  void turns.take(preview, async () => {
+    outcome = await tools.run(call, options);
+    wake();
+  });
+  try {
+    while (told !== latest || !outcome) {
+      if (told === latest) {
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+      } else {
+        told = latest;
+        yield latest;
+      }
+    }
+    return outcome;
+  } finally {
+    undo?.();
+    stop.abort();
+  }
+}

@@ -1,0 +1,68 @@
+import { isBinary, isFile } from "../../protocol/content.js";
+import type { CallOptions } from "../call/options.js";
+import type { Room } from "../room/room.js";
+import type { AgentLimits } from "./limits.js";
+import type { OfferedTool } from "./offered.js";
+import type { Result, RunOptions } from "./outcome.js";
+import { Collector } from "./results/collect.js";
+import { explain, toToolError } from "./results/failure.js";
+import type { FileStore } from "./results/file-store.js";
+import { render } from "./results/render.js";
+import { head } from "./text.js";
+
+export interface Caller {
+  readonly room: Room;
+  readonly files: FileStore;
+  readonly limits: AgentLimits;
+}
+
+export function failure(thrown: unknown, name: string, { maxTextLength }: AgentLimits): Result {
+  const error = toToolError(thrown, name);
+  return { ok: false, error, text: head(explain(error), maxTextLength), images: [], terminal: false };
+}
+
+/** Calls a room's tool and fits what it gives to a context. It never rejects. */
+export async function invoke(
+  { room, files, limits }: Caller,
+  tool: OfferedTool,
+  input: unknown,
+  { onChunk, ...options }: CallOptions & RunOptions,
+): Promise<Result> {
+  const { output, terminal = false } = tool.description;
+  const collector = new Collector(limits);
+  const joinsText = output.types.includes("text");
+  try {
+    let after: string | undefined;
+    if (output.stream) {
+      for await (const item of room.stream(tool.fullName, input, options)) {
+        if (collector.full) {
+          after = "[The stream went on past maxStreamBytes and was stopped here, so the tool did not finish.]";
+          break;
+        }
+        collector.add(item);
+        onChunk?.(item);
+      }
+    } else {
+      collector.add(await room.call(tool.fullName, input, options));
+    }
+    if (!after) collector.end();
+    const items = collector.items();
+    const rendered = render(items, { joinsText, after }, files, limits);
+    return { ok: true, value: output.stream ? items : items[0], ...rendered, terminal: terminal && !after };
+  } catch (thrown) {
+    const failed = failure(thrown, tool.name, limits);
+    // Bytes that were cut short must not get a handle, with which they would pass for whole.
+    const items = collector.items().filter((item) => !isBinary(item));
+    if (items.length === 0) return failed;
+    const before = `${failed.text}\nIts output until then:`;
+    return { ...failed, ...render(items, { joinsText, before }, files, limits) };
+  }
+}
+
+/** A result that is kept for later holds no more than its text, images and handles do. */
+export function slimmed(result: Result, { maxStreamBytes }: AgentLimits): Result {
+  if (!result.ok) return result;
+  const hasBytes = [result.value].flat().some((item) => isFile(item) || isBinary(item));
+  const isLarge = hasBytes || (JSON.stringify(result.value) ?? "").length > maxStreamBytes;
+  return isLarge ? { ...result, value: undefined } : result;
+}

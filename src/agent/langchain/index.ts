@@ -1,0 +1,1 @@
+export { type LangchainToolsOptions, langchainTools } from "./langchain-tools.js";

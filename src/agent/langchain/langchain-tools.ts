@@ -1,0 +1,72 @@
+import { ToolMessage } from "@langchain/core/messages";
+import { DynamicStructuredTool, type ToolRunnableConfig } from "@langchain/core/tools";
+import { ToolError } from "../../../protocol/errors.js";
+import type { Room } from "../../room/room.js";
+import type { AgentTools } from "../agent-tools.js";
+import type { ListedTool } from "../definitions.js";
+import { runInStep, toolsOf } from "../framework.js";
+import { dataUrl } from "../messages.js";
+import type { AgentOptions } from "../options.js";
+import type { CallPreview } from "../outcome.js";
+import { explain } from "../results/failure.js";
+
+export interface LangchainToolsOptions extends AgentOptions {
+  /**
+   * Asked before a call is sent to a tool that says it may need approval. Anything but `true` denies the call. It may
+   * use LangGraph's `interrupt`. The answer does not reach the host, which decides for itself.
+   */
+  confirm?: (call: CallPreview) => boolean | Promise<boolean>;
+}
+
+/** LangChain would check the arguments first: that forestalls repairs, and runs a peer's patterns in this process. */
+class RoomTool extends DynamicStructuredTool {
+  override call(...parameters: Parameters<DynamicStructuredTool["call"]>): never {
+    return super.call.apply(Object.create(this, { schema: { value: {} } }), parameters) as never;
+  }
+}
+
+/**
+ * The room's tools of this moment, for LangChain and LangGraph.
+ *
+ * @example
+ * const agent = createAgent({ model, tools: langchainTools(room, { allow: ["notes.*"] }) });
+ */
+export function langchainTools(
+  source: Room | AgentTools,
+  { confirm, ...options }: LangchainToolsOptions = {},
+): DynamicStructuredTool[] {
+  const tools = toolsOf(source, options).freeze();
+
+  async function* run(name: string, input: unknown, config: ToolRunnableConfig = {}): AsyncGenerator<unknown, unknown> {
+    const id = config.toolCall?.id;
+    const call = { id, name, arguments: input };
+    const failed = (text: string, artifact: unknown) => [
+      id ? new ToolMessage({ status: "error", content: text, tool_call_id: id, name, artifact }) : text,
+      artifact,
+    ];
+    const preview = confirm && tools.preview(call);
+    if (preview?.approval && (await confirm?.(preview)) !== true) {
+      return failed(explain(new ToolError("denied", `The call of ${name} was not approved.`)), { code: "denied" });
+    }
+    // The model's message, which an agent's graph shows to each of the calls in it.
+    const step = (config as { state?: { messages?: object[] } }).state?.messages?.at?.(-1);
+    const outcome = yield* runInStep(tools, call, typeof step === "object" ? step : undefined, config.signal);
+    config.signal?.throwIfAborted();
+    const { text, images } = outcome;
+    if (!outcome.ok) return failed(text, { code: outcome.error.code });
+    const shown = images.map((image) => ({ type: "image_url", image_url: { url: dataUrl(image) } }));
+    return [shown.length > 0 ? [{ type: "text", text }, ...shown] : text, outcome.value];
+  }
+
+  const adapt = ({ name, description, inputSchema, tool, readOnly, approval, terminal }: ListedTool) =>
+    new RoomTool({
+      name,
+      description,
+      schema: inputSchema,
+      responseFormat: "content_and_artifact",
+      returnDirect: terminal,
+      metadata: { tool, readOnly, approval },
+      func: (input, _, config) => run(name, input, config),
+    });
+  return tools.list().map(adapt);
+}

@@ -1,0 +1,44 @@
+import { checkNumber } from "../../protocol/limits.js";
+import { type Address, type CallOptions, keyOf } from "../call/options.js";
+import type { AgentLimits } from "./limits.js";
+
+/** A pattern is `toolkit.tool` with `*` for any run of characters, as in a token. */
+export interface AgentOptions
+  extends Pick<CallOptions, "onBehalfOf" | "withinGrants" | "timeout" | "idleTimeout" | "meta" | "retry"> {
+  /** Patterns of the tools that the model may see and call. Default: all that the token grants. */
+  allow?: readonly string[];
+  /** Offers this participant's toolkits alone, unlisted ones included. */
+  to?: Address;
+  /** The participant to use for a toolkit, by the toolkit's name. Other toolkits are not affected. */
+  hosts?: Readonly<Record<string, Address>>;
+  /**
+   * Offers `searchTools` and `callTool` in place of some tools. `true` defers all that are not pinned. Patterns defer
+   * those that match, and those whose `exposure` is `deferred`. Default false.
+   */
+  defer?: boolean | readonly string[];
+  /** Patterns of tools that are never deferred. */
+  pin?: readonly string[];
+  /** Patterns of tools that are kept for programs: the model can neither see nor call them. */
+  programs?: readonly string[];
+  /** Offers `startTool` and `collectResult`. Default false. */
+  background?: boolean;
+  limits?: Partial<AgentLimits>;
+}
+
+export function checkOptions(options: AgentOptions): void {
+  for (const name of ["allow", "defer", "pin", "programs"] as const) {
+    const patterns: unknown = options[name];
+    if (patterns === undefined || (name === "defer" && typeof patterns === "boolean")) continue;
+    const isPattern = (each: unknown) => typeof each === "string" && /[.*]/.test(each);
+    if (!Array.isArray(patterns) || !patterns.every(isPattern)) {
+      throw new TypeError(`${name} must be a list of toolkit.tool patterns, such as ["notes.*"].`);
+    }
+  }
+  checkNumber("timeout", options.timeout);
+  checkNumber("idleTimeout", options.idleTimeout);
+  addressesIn(options).forEach(keyOf);
+}
+
+export function addressesIn({ to, hosts = {} }: AgentOptions): Address[] {
+  return [...(to ? [to] : []), ...Object.values(hosts)];
+}

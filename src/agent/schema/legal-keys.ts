@@ -1,0 +1,32 @@
+import { fingerprint } from "../names.js";
+import { pick, type SchemaObject } from "./node.js";
+
+/** Anthropic refuses the whole request for one other name among a tool's top-level properties. */
+const LEGAL = /^[\w.-]{1,64}$/;
+
+/** A legal spelling for each of the names that need one. */
+export function legalKeys(names: string[]): Map<string, string> {
+  const taken = new Set(names);
+  const respelled = new Map<string, string>();
+  for (const name of names.filter((each) => !LEGAL.test(each))) {
+    const stem = name.replace(/[^\w.-]/g, "_");
+    let legal = stem;
+    while (!LEGAL.test(legal) || taken.has(legal)) legal = `${stem.slice(0, 55)}_${fingerprint(legal + name)}`;
+    taken.add(legal);
+    respelled.set(name, legal);
+  }
+  return respelled;
+}
+
+export function renameKeys(root: SchemaObject, respelled: Map<string, string>): SchemaObject {
+  if (respelled.size === 0) return root;
+  const rename = (name: string) => respelled.get(name) ?? name;
+  return {
+    // The keywords that are left out would go by the old names.
+    ...pick(root, (keyword) => /^(type|title|description|\$defs)$/.test(keyword)),
+    properties: Object.fromEntries(Object.entries(root.properties ?? {}).map(([name, each]) => [rename(name), each])),
+    ...(root.required && { required: root.required.map(rename) }),
+    ...(root.additionalProperties !== undefined &&
+      !root.patternProperties && { additionalProperties: root.additionalProperties }),
+  };
+}

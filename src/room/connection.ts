@@ -5,8 +5,9 @@ import { type Frame, GOODBYE, HELLO, makeFrame, REFUSE, WELCOME } from "../../pr
 import { Link, type Socket } from "../../protocol/link.js";
 import type { Hello, Refusal, Welcome } from "../../protocol/messages.js";
 import { backoffCap, heartbeatPeriod, SILENT_PERIODS } from "../../protocol/timing.js";
-import type { Runtime, Transport } from "../runtime.js";
+import type { Runtime, SocketEvents, Transport } from "../runtime.js";
 import { redact } from "../toolkit/redact.js";
+import { redial } from "./redial.js";
 
 /** The longest wait for a server's first word, or for a token while reconnecting. */
 const DIAL_TIMEOUT = 10_000;
@@ -42,6 +43,7 @@ interface Attempt {
   welcomedAt?: number;
   /** It owes a sign of life, and asking again must not give it more time. */
   doubted?: boolean;
+  timedOut?: boolean;
   onClose?: () => void;
 }
 
@@ -148,9 +150,10 @@ export class Connection {
     const timeout = this.established ? Math.min(DIAL_TIMEOUT, this.#period * 2 ** this.#timeouts) : DIAL_TIMEOUT;
     this.#after(timeout, () => {
       this.#timeouts++;
+      attempt.timedOut = true;
       this.#lose(attempt, "the server did not answer");
     });
-    attempt.socket = this.#transport.dial(url, {
+    const events: SocketEvents = {
       open: () => {
         if (this.#attempt !== attempt) return;
         const hello: Hello = {
@@ -169,7 +172,9 @@ export class Connection {
         attempt.onClose?.();
         this.#lose(attempt, reason, denied ? { code: "denied", message: reason, retry: "yes" } : undefined);
       },
-    });
+    };
+    const dial = (heard: SocketEvents): Socket => this.#transport.dial(url, heard);
+    attempt.socket = this.established ? redial(dial, events, this.#clock, backoffCap(resumeWindow)) : dial(events);
   }
 
   #receive(attempt: Attempt, bytes: Uint8Array): void {
@@ -230,7 +235,8 @@ export class Connection {
     const cap = backoffCap(resumeWindow);
     // A server that accepts and then closes must not be tried ever faster.
     if (this.#clock.now() - (attempt.welcomedAt ?? Infinity) >= cap / 2) this.#failures = 0;
-    const ceiling = cap * Math.min(1, 2 ** (this.#failures++ - 4));
+    // One that timed out has waited long enough.
+    const ceiling = attempt.timedOut ? 0 : cap * Math.min(1, 2 ** (this.#failures++ - 4));
     this.#state = "pausing";
     this.#after(Math.min(cap, refusal?.retryAfter ?? 0) + this.#clock.random() * ceiling, () => this.start());
     if (attempt.welcomedAt !== undefined) this.#events.dropped();

@@ -38,7 +38,7 @@ export async function makeCall(
     to: plan.addressed ? { name: world.clients[plan.host.client].name } : undefined,
     signal: controller?.signal,
     timeout: plan.timeout,
-    retry: plan.attempts && { attempts: plan.attempts },
+    retry: plan.attempts && { attempts: plan.attempts, onRetry: (_, { delay }) => world.busy(delay) },
     key: plan.keyed && !plan.input.stream && !plan.output.stream ? `key ${plan.id}` : undefined,
     // The default would end a hung call, and so hide it.
     idleTimeout: plan.idleTimeout ?? Infinity,

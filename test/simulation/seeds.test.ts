@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+import { KINDS } from "./fault-plan.js";
+import { report, simulate } from "./simulate.js";
+
+const SEEDS = 400;
+const TIMEOUT = 180_000;
+
+test(
+  `the four promises hold in ${SEEDS} seeds, which reach every fault and every ending`,
+  async () => {
+    const failures = [];
+    const reached = new Set<string>();
+    for (let seed = 1; seed <= SEEDS; seed++) {
+      const { violation, counts } = await simulate(seed);
+      if (violation) failures.push({ replay: `npm run simulate -- --seed ${seed}`, ...violation });
+      for (const what of Object.keys(counts)) reached.add(what);
+    }
+    expect(failures).toEqual([]);
+    const endings = [
+      "ok",
+      "ok after a reconnect",
+      "cancelled",
+      "timed out",
+      "forbidden",
+      "over a limit",
+      "the tool threw",
+      "the input threw",
+      "the caller left",
+      "the host left",
+      "its parent ended",
+      "parted past the window",
+    ];
+    const wanted = [...KINDS.map((kind) => `fault: ${kind}`), ...endings.map((how) => `call: ${how}`), "storm cuts"];
+    expect(wanted.filter((what) => !reached.has(what))).toEqual([]);
+  },
+  TIMEOUT,
+);
+
+test(
+  "a seed replays frame for frame, whatever ran before it and whether or not it is traced",
+  async () => {
+    const seeds = Array.from({ length: 15 }, (_, index) => index + 1);
+    const first = new Map();
+    for (const seed of seeds) first.set(seed, await simulate(seed, { traced: true }));
+    for (const seed of seeds.toReversed()) {
+      expect(report(await simulate(seed, { traced: true }))).toBe(report(first.get(seed)));
+      const { ticks, counts } = first.get(seed);
+      expect(await simulate(seed)).toMatchObject({ ticks, counts });
+    }
+    expect(report(first.get(1))).toMatch(/makes call \d .*-> open #1 .*call \d ends: .*Seed 1 holds/s);
+  },
+  TIMEOUT,
+);

@@ -10,6 +10,11 @@ const libraries = {
   browser: "browser/index.ts",
   server: "node/server/index.ts",
   testing: "node/testing.ts",
+  agent: "src/agent/index.ts",
+  ai: "src/agent/ai/index.ts",
+  langchain: "src/agent/langchain/index.ts",
+  toolkits: "node/toolkits/index.ts",
+  react: "browser/react/index.ts",
 };
 
 const isPackage = (id) => !id.startsWith(".") && !isAbsolute(id);

@@ -9,6 +9,8 @@ export default defineConfig({
       { find: /^toolroom$/, replacement: source("node/index.ts") },
       { find: /^toolroom\/server$/, replacement: source("node/server/index.ts") },
       { find: /^toolroom\/testing$/, replacement: source("node/testing.ts") },
+      { find: /^toolroom\/toolkits$/, replacement: source("node/toolkits/index.ts") },
+      { find: /^toolroom\/react$/, replacement: source("browser/react/index.ts") },
       { find: /^toolroom\/agent$/, replacement: source("src/agent/index.ts") },
       { find: /^toolroom\/(ai|langchain)$/, replacement: source("src/agent/$1/index.ts") },
     ],

@@ -12,6 +12,7 @@ import type { Authorize } from "../src/switch/settings.js";
 import { Switch } from "../src/switch/switch.js";
 import { clock, pack, runtime } from "./runtime.js";
 import { hash } from "./server/hash.js";
+import { dialInMemory } from "./server/memory-socket.js";
 import { readGrants } from "./server/token-layout.js";
 
 export interface TestRoomOptions {
@@ -54,31 +55,11 @@ function grantsOf(given: Partial<Grants> = ALL_GRANTS): Grants {
   return grants;
 }
 
-/** Joins a client to the switch. Messages take a tick, and those under way at a cut are lost. */
 function dial(server: Switch, line: Line, events: SocketEvents): Socket {
-  let open = true;
-  const cut = (): void => {
-    if (!open) return;
-    open = false;
-    clock.next(() => {
-      connection.close("dead");
-      events.close("the connection was cut");
-    });
-  };
-  const toward = (receive: (bytes: Uint8Array) => void): Socket => ({
-    send(bytes) {
-      const message = bytes.slice();
-      clock.next(() => open && receive(message));
-      return true;
-    },
-    close: () => clock.next(cut),
-    abort: cut,
-  });
-  const connection = server.accept("test", toward(events.message), "memory");
-  line.cut = cut;
-  if (line.isolated) cut();
-  else clock.next(events.open);
-  return toward((bytes) => connection.receive(bytes));
+  const socket = dialInMemory(server, "test", "memory", events);
+  line.cut = socket.abort;
+  if (line.isolated) socket.abort();
+  return socket;
 }
 
 /**

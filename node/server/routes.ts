@@ -1,39 +1,40 @@
-import type { EventEmitter } from "node:events";
-import type { IncomingMessage } from "node:http";
-import type { Duplex } from "node:stream";
-import { refuseUpgrade } from "./upgrade.js";
+import type { CreateGateway } from "../gateways/gateway.js";
 
-type OnRoom = (room: string, request: IncomingMessage, socket: Duplex, head: Buffer) => void;
+export interface GatewayRoute {
+  /** Matches the path after the server's prefix. Its groups are the room and the rest. */
+  readonly pattern: RegExp;
+  readonly event: "request" | "upgrade";
+  /** Called at the first request, so that a server pays only for the gateways that are used. */
+  load(): Promise<{ createGateway: CreateGateway }>;
+}
 
-/** The path of each upgrade listener that is ours. Several servers may share a port. */
-const paths = new WeakMap<object, string>();
+const GATEWAYS: readonly GatewayRoute[] = [];
 
-function roomIn(url = "", path: string): string | undefined {
-  const match = url.startsWith(path) && /^\/rooms\/([^/?]+)\/?(?:\?|$)/.exec(url.slice(path.length));
+const ROOM_SOCKET = /^\/rooms\/([^/]+)\/?$/;
+
+/** Where a request for a room goes. */
+export interface Destination {
+  readonly room: string;
+  /** Unset for the room's own WebSocket. */
+  readonly gateway: GatewayRoute | undefined;
+  readonly rest: readonly string[];
+  readonly query: string;
+}
+
+export function findDestination(url: string, path: string, event: GatewayRoute["event"]): Destination | undefined {
+  if (!url.startsWith(path)) return undefined;
+  const [, route = "", query = ""] = /^([^?]*)\??(.*)$/s.exec(url.slice(path.length)) ?? [];
+  const gateway = GATEWAYS.find((each) => each.event === event && each.pattern.test(route));
+  const [, room, rest = ""] = (gateway?.pattern ?? ROOM_SOCKET).exec(route) ?? [];
+  if (room === undefined || (!gateway && event === "request")) return undefined;
   try {
-    return match ? decodeURIComponent(match[1] as string) : undefined;
+    return {
+      room: decodeURIComponent(room),
+      gateway,
+      rest: rest.split("/").filter(Boolean).map(decodeURIComponent),
+      query,
+    };
   } catch {
     return undefined;
   }
-}
-
-/** Hands `onRoom` the upgrades for `<path>/rooms/<room>`, until the function that it gives is called. */
-export function routeUpgrades(server: EventEmitter, path: string, onRoom: OnRoom): () => void {
-  if (server.listeners("upgrade").some((other) => paths.get(other) === path)) {
-    throw new TypeError(`This server has rooms at ${path}/rooms already. Give each createServer its own path.`);
-  }
-  const listener = (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
-    const room = roomIn(request.url, path);
-    if (room !== undefined) onRoom(room, request, socket, head);
-    else if (mustRefuse(request.url)) refuseUpgrade(socket, "404 Not Found", `Rooms are at ${path}/rooms/<room>.`);
-  };
-  // Another listener may want what is not ours. If none can, the socket would hang, so the first of ours answers.
-  const mustRefuse = (url: string | undefined): boolean => {
-    const listeners = server.listeners("upgrade");
-    const mayWant = (other: object): boolean => !paths.has(other) || roomIn(url, paths.get(other) ?? "") !== undefined;
-    return listeners[0] === listener && !listeners.some(mayWant);
-  };
-  paths.set(listener, path);
-  server.on("upgrade", listener);
-  return () => server.off("upgrade", listener);
 }

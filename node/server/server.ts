@@ -7,16 +7,20 @@ import { Switch } from "../../src/switch/switch.js";
 import { stackOf } from "../../src/toolkit/redact.js";
 import { clock, pack } from "../runtime.js";
 import { createAuthenticate, hasKey } from "./authenticate.js";
+import { Entrance } from "./entrance.js";
+import { Gateways } from "./gateways.js";
 import { hash } from "./hash.js";
+import { dialInMemory } from "./memory-socket.js";
+import { mount } from "./mount.js";
 import { checkOptions, type ServerOptions } from "./options.js";
 import { readOrigins, refuseRequest } from "./origins.js";
-import { routeUpgrades } from "./routes.js";
-import { refuseUpgrade, Upgrader } from "./upgrade.js";
+import { Upgrader } from "./upgrade.js";
 
 export const DEFAULT_PORT = 7420;
 
 /** A whole room comes back at once after a restart. */
 const LISTEN_BACKLOG = 8192;
+const HEADERS_TIMEOUT = 30_000;
 
 export interface Server extends AsyncDisposable {
   /** Such as `ws://127.0.0.1:7420`. On your own server, it is known once that listens. */
@@ -53,25 +57,20 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   const rooms = new Switch({ clock, pack, hash, limits, authenticate, authorize, onError });
   const upgrader = new Upgrader(rooms);
   const guard = keyed ? "key" : options.server ? "user" : "loopback";
-  const server =
-    options.server ??
-    http.createServer((request, response) => {
-      const refusal = refuseRequest(request, guard, origins);
-      response.writeHead(refusal ? 403 : 404, { "content-type": "text/plain; charset=utf-8" });
-      response.end(`${refusal ?? `This is a toolroom server. Rooms are WebSockets at ${path}/rooms/<room>.`}\n`);
-    });
-
-  const stopRouting = routeUpgrades(server, path, (room, request, socket, head) => {
-    const refusal = refuseRequest(request, guard, origins);
-    try {
-      if (refusal) refuseUpgrade(socket, "403 Forbidden", refusal);
-      else
-        upgrader.upgrade(room, clientAddress?.(request) ?? request.socket.remoteAddress ?? "", request, socket, head);
-    } catch (error) {
-      onError("A connection could not be accepted.", error);
-      socket.destroy();
-    }
+  const site = { path, keyed, issuers: [options.issuer ?? []].flat(), logger };
+  const gateways = new Gateways(site, (room, address, events) => dialInMemory(rooms, room, address, events));
+  const entrance = new Entrance({
+    path,
+    ownsPort: !options.server,
+    upgrader,
+    gateways,
+    refusal: (request) => refuseRequest(request, guard, origins),
+    addressOf: (request) => clientAddress?.(request) ?? request.socket.remoteAddress ?? "",
+    onError,
   });
+  // A gateway's request lasts as long as its streamed body.
+  const server = options.server ?? http.createServer({ requestTimeout: 0, headersTimeout: HEADERS_TIMEOUT });
+  const unmount = mount(server, path, entrance);
   if (!options.server) {
     await once(
       server.listen({ port: options.port ?? DEFAULT_PORT, host: options.host ?? "127.0.0.1", backlog: LISTEN_BACKLOG }),
@@ -84,8 +83,8 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   let closed: Promise<unknown> | undefined;
   const close = async (): Promise<void> => {
     if (!closed) {
-      stopRouting();
-      closed = Promise.all([options.server ?? once(server.close(), "close"), upgrader.close()]);
+      unmount();
+      closed = Promise.all([options.server ?? once(server.close(), "close"), upgrader.close(), gateways.close()]);
       rooms.close();
       if (!options.server) server.closeAllConnections();
     }

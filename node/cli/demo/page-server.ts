@@ -27,7 +27,7 @@ export async function createPageServer(): Promise<Server> {
   const files = new Map([...(await filesIn("demo/", "/")), ...(await filesIn("standalone/", "/standalone/"))]);
   return createServer((request, response) => {
     const path = (request.url ?? "").replace(/\?.*/s, "").replace(/^\/$/, "/index.html");
-    const refusal = refuseRequest(request, true, undefined);
+    const refusal = refuseRequest(request, "loopback", undefined);
     const body = refusal ? undefined : files.get(path);
     if (!body) {
       response.writeHead(refusal ? 403 : 404, { "content-type": "text/plain" }).end(`${refusal ?? "Not found."}\n`);

@@ -1,0 +1,43 @@
+// What the server hands a gateway. A gateway is a participant like any other, with the rights of the token it was shown.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Duplex } from "node:stream";
+import type { ConnectOptions, Room } from "../../src/room/room.js";
+import type { Logger } from "../../src/runtime.js";
+
+/** The server that a gateway serves in. */
+export interface Site {
+  /** The prefix of every route: empty, or such as `/tools`. */
+  readonly path: string;
+  /** Whether joining needs a token. */
+  readonly keyed: boolean;
+  /** The operator's identity providers. */
+  readonly issuers: readonly string[];
+  readonly logger: Logger;
+}
+
+/** A participant that a gateway shares among the requests that show one token. */
+export interface Loan {
+  readonly room: Room;
+  release(): void;
+}
+
+/** One request for one room. Its `Host` and `Origin` have passed the server's checks. */
+export interface Visit {
+  readonly room: string;
+  /** The decoded segments of the path after the gateway's own. */
+  readonly rest: readonly string[];
+  readonly query: URLSearchParams;
+  /** Joins the room. Rejects with a `ToolError`: `denied` for a bad token, `overloaded` at a limit. The gateway closes it. */
+  connect(options: ConnectOptions): Promise<Room>;
+  /** The same for a mere caller, without the cost of joining for each request. The token's name wins over `name`. */
+  borrow(token: string | undefined, name: string): Promise<Loan>;
+}
+
+export interface Gateway {
+  request?(request: IncomingMessage, response: ServerResponse, visit: Visit): Promise<void>;
+  upgrade?(request: IncomingMessage, socket: Duplex, head: Buffer, visit: Visit): Promise<void>;
+  /** Ends all that it has open. */
+  close(): Promise<void>;
+}
+
+export type CreateGateway = (site: Site) => Gateway;

@@ -1,0 +1,64 @@
+import { ToolError } from "../../protocol/errors.js";
+import type { Socket } from "../../protocol/link.js";
+import type { ConnectOptions, Room } from "../../src/room/room.js";
+import type { SocketEvents } from "../../src/runtime.js";
+import type { Gateway, Site, Visit } from "../gateways/gateway.js";
+import { runtime } from "../runtime.js";
+import { Callers } from "./callers.js";
+import type { Destination, GatewayRoute } from "./routes.js";
+
+export type Dial = (room: string, address: string, events: SocketEvents) => Socket;
+
+const closing = (): ToolError => new ToolError("unavailable", "The server is closing.");
+
+/** One server's gateways: it loads each at its first request, and joins rooms for them. */
+export class Gateways {
+  readonly #site: Site;
+  readonly #dial: Dial;
+  readonly #loaded = new Map<GatewayRoute, Promise<Gateway>>();
+  readonly #callers = new Callers();
+  readonly #rooms = new Set<Room>();
+  readonly #closed = new AbortController();
+
+  constructor(site: Site, dial: Dial) {
+    this.#site = site;
+    this.#dial = dial;
+  }
+
+  /** The gateway for a request, and what it is told of it. `address` is the client's, for the limit on connections. */
+  async enter(route: GatewayRoute, { room, rest, query }: Destination, address: string): Promise<[Gateway, Visit]> {
+    const loading = this.#loaded.get(route) ?? route.load().then(({ createGateway }) => createGateway(this.#site));
+    this.#loaded.set(route, loading);
+    const gateway = await loading;
+    if (this.#closed.signal.aborted) throw closing();
+    const connect = (options: ConnectOptions): Promise<Room> => this.#connect(room, address, options);
+    const borrow: Visit["borrow"] = (token, name) =>
+      this.#callers.borrow([room, this.#site.keyed && token, name], () => connect({ token, name }));
+    return [gateway, { room, rest, query: new URLSearchParams(query), connect, borrow }];
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    this.#callers.close();
+    const gateways = [...this.#loaded.values()].map(async (loading) => (await loading).close());
+    await Promise.allSettled([...gateways, ...[...this.#rooms].map((room) => room.close({ drain: 0 }))]);
+  }
+
+  async #connect(name: string, address: string, options: ConnectOptions): Promise<Room> {
+    const { join } = await import("../../src/room/join.js");
+    const { signal } = this.#closed;
+    if (signal.aborted) throw closing();
+    const transport = { dial: (_: string, events: SocketEvents) => this.#dial(name, address, events) };
+    // A token that expires is its client's concern, and no error of the server's.
+    const logger = { warn() {}, error() {} };
+    const room = await join(runtime, transport, `ws://gateway/rooms/${encodeURIComponent(name)}`, {
+      logger,
+      ...options,
+    });
+    this.#rooms.add(room);
+    void room.closed.then(() => this.#rooms.delete(room));
+    if (!signal.aborted) return room;
+    await room.close();
+    throw closing();
+  }
+}

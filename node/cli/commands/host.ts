@@ -1,10 +1,12 @@
 import type { Command } from "commander";
 import { UsageError } from "../exit.js";
 import { type OfferFlags, offer } from "../host/offer.js";
+import { addSourceOptions, withSources } from "../host/sources.js";
 import { checkToolsFile, loadToolkits } from "../host/tools-files.js";
 import { watch, watcherAbove } from "../host/watch.js";
 import { addRoomOptions, joinRoom } from "../room.js";
 import { interruption, unlessAborted } from "../signals.js";
+import { logger } from "../terminal.js";
 import { count, duration } from "../values.js";
 
 interface Flags extends OfferFlags {
@@ -20,11 +22,13 @@ export function define(command: Command): void {
     .option("--unlisted", "seen and called only with --to")
     .option("--wait", "wait for the server to be there")
     .option("--drain <time>", "what running calls get to finish on leaving (default: 10s)", duration);
-  addRoomOptions(command).action(host);
+  addRoomOptions(command);
+  addSourceOptions(command.optionsGroup("Ready toolkits:"));
+  command.optionsGroup("Options:").action(host);
 }
 
 async function host(paths: string[], flags: Flags): Promise<void> {
-  if (paths.length === 0) throw new UsageError("Say what to host, as in: toolroom host ./tools.js");
+  if (flags.watch && paths.length === 0) throw new UsageError("--watch needs a file, as in: toolroom host ./tools.js");
   const watcher = watcherAbove();
   const signal = watcher ? AbortSignal.any([interruption(), watcher.dismissed]) : interruption();
   if (flags.watch && !watcher) {
@@ -34,5 +38,9 @@ async function host(paths: string[], flags: Flags): Promise<void> {
     return watch(paths, signal);
   }
   const kits = await unlessAborted(signal, loadToolkits(paths, watcher?.onFile));
-  await offer(kits, flags, signal, watcher?.turn);
+  await withSources(flags, { signal, logger }, async (ready) => {
+    const offerings = [...kits.map((kit) => ({ kit })), ...ready];
+    if (offerings.length === 0) throw new UsageError("Say what to host, as in: toolroom host ./tools.js");
+    await offer(offerings, flags, signal, watcher?.turn);
+  });
 }

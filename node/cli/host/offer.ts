@@ -1,5 +1,5 @@
 import { messageOf } from "../../../protocol/errors.js";
-import type { AnyToolkit, Hosted, Room } from "../../index.js";
+import type { AnyToolkit, Hosted, HostOptions, Room } from "../../index.js";
 import { UsageError } from "../exit.js";
 import { joinRoom, type RoomFlags } from "../room.js";
 import { aborted, unlessAborted } from "../signals.js";
@@ -12,20 +12,27 @@ export interface OfferFlags extends RoomFlags {
   drain?: number;
 }
 
+export interface Offering {
+  readonly kit: AnyToolkit;
+  readonly options?: HostOptions;
+}
+
 /**
  * Hosts the toolkits until `signal` aborts, and then lets their running calls finish. With `turn`, it first makes sure
  * that the server accepts them, and offers them to callers when that resolves.
  */
-export async function offer(kits: AnyToolkit[], flags: OfferFlags, signal: AbortSignal, turn?: () => Promise<void>) {
+export async function offer(offerings: Offering[], flags: OfferFlags, signal: AbortSignal, turn?: () => Promise<void>) {
+  const kits = offerings.map(({ kit }) => kit);
   const twice = kits.find((kit, index) => kits.findIndex(({ name }) => name === kit.name) < index);
   if (twice) throw new UsageError(`Two toolkits are named ${twice.name}. Rename one.`);
   const room = await joinRoom(flags, signal);
   try {
     if (turn) {
-      for (const kit of kits) await (await unlessAborted(signal, host(room, kit, { ...flags, unlisted: true }))).stop();
+      for (const each of offerings)
+        await (await unlessAborted(signal, host(room, each, { ...flags, unlisted: true }))).stop();
       await unlessAborted(signal, turn());
     }
-    await unlessAborted(signal, Promise.all(kits.map((kit) => host(room, kit, flags))));
+    await unlessAborted(signal, Promise.all(offerings.map((each) => host(room, each, flags))));
     const { name, id } = room.self;
     say(`Hosting ${kits.map(summary).join(", ")} as ${name || id}.`);
     room.on("status", (status) => {
@@ -40,9 +47,13 @@ export async function offer(kits: AnyToolkit[], flags: OfferFlags, signal: Abort
   }
 }
 
-async function host(room: Room, kit: AnyToolkit, { pool, concurrency, unlisted }: OfferFlags): Promise<Hosted> {
+async function host(
+  room: Room,
+  { kit, options }: Offering,
+  { pool, concurrency, unlisted }: OfferFlags,
+): Promise<Hosted> {
   try {
-    return await room.host(kit, { pool, concurrency, listed: !unlisted });
+    return await room.host(kit, { ...options, pool, concurrency, listed: !unlisted });
   } catch (error) {
     throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
   }

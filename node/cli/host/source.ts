@@ -1,0 +1,18 @@
+import type { Command } from "commander";
+import type { AnyToolkit, HostOptions, Logger } from "../../index.js";
+import type { RoomFlags } from "../room.js";
+
+export interface SourceContext {
+  /** Aborts when the command is told to end. */
+  readonly signal: AbortSignal;
+  readonly logger: Logger;
+}
+
+/** A kind of ready toolkit that `toolroom host` offers when given its flag. It loads its packages in `open`. */
+export interface Source<Flags = unknown> {
+  define(command: Command): void;
+  /** None if its flag was not given. A toolkit with a `close` function has it called on leaving. */
+  open(flags: Flags & RoomFlags, context: SourceContext): Promise<AnyToolkit[]>;
+  /** What its toolkits are hosted with, beside the command's own flags. */
+  hostOptions?(flags: Flags & RoomFlags, context: SourceContext): HostOptions;
+}

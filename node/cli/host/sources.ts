@@ -1,0 +1,28 @@
+import type { Command } from "commander";
+import type { RoomFlags } from "../room.js";
+import type { Offering } from "./offer.js";
+import type { Source, SourceContext } from "./source.js";
+
+const SOURCES: readonly Source[] = [];
+
+export function addSourceOptions(command: Command): void {
+  for (const source of SOURCES) source.define(command);
+}
+
+/** Gives `use` the ready toolkits that the flags ask for, and closes them afterwards. */
+export async function withSources(
+  flags: RoomFlags,
+  context: SourceContext,
+  use: (offerings: Offering[]) => Promise<void>,
+): Promise<void> {
+  const offerings: Offering[] = [];
+  try {
+    for (const source of SOURCES) {
+      for (const kit of await source.open(flags, context))
+        offerings.push({ kit, options: source.hostOptions?.(flags, context) });
+    }
+    await use(offerings);
+  } finally {
+    await Promise.all(offerings.map(({ kit }) => (kit as { close?(): unknown }).close?.()));
+  }
+}

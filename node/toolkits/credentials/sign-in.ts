@@ -1,0 +1,91 @@
+import { createHash, randomBytes } from "node:crypto";
+import { type Context, type Participant, ToolError } from "../../index.js";
+import type { AuthorizationCode } from "./credential.js";
+import { expectRedirect } from "./redirects.js";
+
+export interface SignInLink {
+  url: string;
+  /** The toolkit's name. */
+  name: string;
+  /** Whose calls will use the account. Absent when the host signs in for itself. */
+  user: Participant | undefined;
+  /** Aborts when the link is of no more use. */
+  signal: AbortSignal;
+}
+
+export interface SignIn {
+  name: string;
+  ctx: Context | undefined;
+  signal: AbortSignal;
+  showLink: ((link: SignInLink) => unknown) | undefined;
+}
+
+const TIMEOUT_MINUTES = 10;
+
+const ANSWER = {
+  description: "If the browser ends on a page that does not load, paste its address. Otherwise leave this empty.",
+};
+
+const random = (): string => randomBytes(32).toString("base64url");
+
+/** Has a person sign in, with PKCE, and gives the grant that the token endpoint takes. */
+export async function signIn(
+  client: AuthorizationCode,
+  { name, ctx, signal, showLink }: SignIn,
+): Promise<Record<string, string>> {
+  const [state, verifier] = [random(), random()];
+  let arrive!: (query: URLSearchParams) => void;
+  let fail!: (error: unknown) => void;
+  const arrival = new Promise<URLSearchParams>((resolve, reject) => {
+    [arrive, fail] = [resolve, reject];
+  });
+  const { redirectUri, stop } = await expectRedirect(client, state, arrive);
+  const over = new AbortController();
+  const late = `Nobody signed in to ${name} within ${TIMEOUT_MINUTES} minutes.`;
+  const timer = setTimeout(() => fail(new ToolError("timeout", late)), TIMEOUT_MINUTES * 60_000);
+  try {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => fail(signal.reason), { signal: over.signal });
+    const url = linkOf(client, {
+      redirect_uri: redirectUri,
+      state,
+      code_challenge: createHash("sha256").update(verifier).digest("base64url"),
+    });
+    const user = ctx && (ctx.onBehalfOf ?? ctx.caller);
+    const show = async (): Promise<void> => {
+      // The question may reach somebody else than the user, so it says who will hold the account.
+      const message = `Sign in to let ${name} use your account for calls by ${user?.subject}. ${ANSWER.description}`;
+      const question = { message, url, schema: ANSWER, signal: over.signal };
+      const answer = await (showLink ? showLink({ url, name, user, signal: over.signal }) : ctx?.ask(question));
+      if (answer === false) throw new ToolError("denied", `The person declined to sign in to ${name}.`);
+      // Any other answer only says that the link was opened.
+      if (typeof answer !== "string" || !/[?&](code|error)=/.test(answer)) return;
+      const query = new URLSearchParams(answer.trim().replace(/^[^?]*|#.*/g, ""));
+      if (query.get("state") !== state) throw new ToolError("denied", "That address belongs to another sign-in.");
+      arrive(query);
+    };
+    show().catch(fail);
+    const query = await arrival;
+    const code = query.get("code");
+    if (code) return { grant_type: "authorization_code", code, redirect_uri: redirectUri, code_verifier: verifier };
+    throw new ToolError("denied", `Signing in to ${name} failed (${query.get("error")?.slice(0, 100) ?? "no code"}).`);
+  } finally {
+    clearTimeout(timer);
+    over.abort();
+    stop();
+  }
+}
+
+function linkOf(client: AuthorizationCode, fields: Record<string, string>): string {
+  const url = new URL(client.authorizationUrl as string);
+  const all = {
+    ...client.params,
+    response_type: "code",
+    client_id: client.clientId,
+    ...(client.scopes?.length ? { scope: client.scopes.join(" ") } : {}),
+    code_challenge_method: "S256",
+    ...fields,
+  };
+  for (const [field, value] of Object.entries(all)) url.searchParams.set(field, value);
+  return url.href;
+}

@@ -62,6 +62,8 @@ export interface PeerEntry extends Identity {
 /** Introduces the connection in the frame's slot to a host. */
 export interface CallerEntry extends Identity {
   epoch: number;
+  /** The patterns of its `call` grant. */
+  call: string[];
 }
 
 /** What an `open` carries beside its input. */

@@ -164,7 +164,8 @@ export class Pair {
     const { principal, epoch } = this.caller.member;
     if (this.#introduced !== principal) {
       this.#introduced = principal;
-      this.toHost.send(makeFrame(CALLER, 0, 0, 0, pack({ ...principal.identity, epoch } satisfies CallerEntry)));
+      const entry: CallerEntry = { ...principal.identity, epoch, call: principal.grants.call };
+      this.toHost.send(makeFrame(CALLER, 0, 0, 0, pack(entry)));
     }
     if (route?.onBehalfOf) this.toHost.send(makeFrame(BEHALF, 0, route.number, 0, pack(route.onBehalfOf.identity)));
     this.toHost.send(frame);

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../protocol/content.js";
+import { matches } from "../../protocol/grants.js";
 import { callIdOf } from "../../protocol/messages.js";
 import type { Participant } from "../../protocol/participant.js";
 import type { CallOptions, Progress } from "../call/options.js";
@@ -30,6 +31,8 @@ export interface Context<Params = JsonObject> {
   /** Vouched for by the server. */
   readonly caller: Participant;
   readonly onBehalfOf: Participant | undefined;
+  /** Whether the caller's own `call` grant covers `toolkit.tool`. */
+  readonly callerMayCall: (name: string) => boolean;
   readonly callId: string;
   /** The `key` that the caller gave. */
   readonly key: string | undefined;
@@ -95,6 +98,10 @@ export class CallContext implements Context {
 
   get onBehalfOf(): Participant | undefined {
     return this.#call.onBehalfOf;
+  }
+
+  get callerMayCall(): Context["callerMayCall"] {
+    return (name) => this.#call.guest.grant.some((pattern) => pattern === "*" || matches(pattern, name));
   }
 
   get callId(): string {

@@ -46,6 +46,8 @@ export interface Venue {
 /** A caller, as one of its hosts knows it. */
 export interface Guest {
   participant: Participant;
+  /** The patterns of its `call` grant. */
+  grant: readonly string[];
   /** 0 while there is no route from it. */
   slot: number;
   readonly mark: Mark;
@@ -92,7 +94,7 @@ export class Host {
     const { type } = frame;
     if (type === CALLER) {
       const entry = envelopeOf(frame) as unknown as CallerEntry;
-      this.introduce(participantOf(entry), entry.epoch, frame.slot);
+      this.introduce(participantOf(entry), entry.epoch, frame.slot, entry.call);
       return;
     }
     const guest = this.#bySlot.get(frame.slot);
@@ -118,10 +120,11 @@ export class Host {
   }
 
   /** The connection in `slot` is that participant at that epoch. One from an older epoch is not listened to. */
-  introduce(participant: Participant, epoch: number, slot: number): void {
+  introduce(participant: Participant, epoch: number, slot: number, grant: readonly string[] = []): void {
     const { id } = participant;
     const guest = this.#guests.get(id) ?? {
       participant,
+      grant,
       slot: 0,
       mark: this.#marks.recall(id),
       calls: new Map(),
@@ -133,6 +136,7 @@ export class Host {
       if (guest.slot !== slot) this.#dropRoutes(guest);
       guest.mark.epoch = epoch;
       guest.participant = participant;
+      guest.grant = grant;
       guest.slot = slot;
       this.#bySlot.set(slot, guest);
     }

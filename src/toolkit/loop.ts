@@ -72,7 +72,7 @@ export class Loop {
       claims: {},
       attributes: {},
     };
-    host.introduce(self, 1, SLOT);
+    host.introduce(self, 1, SLOT, ["*"]);
     this.close = () => {
       link.stop();
       caller.closed = true;

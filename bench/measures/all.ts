@@ -1,8 +1,14 @@
 import { COMPARISON } from "./comparison.js";
 import type { Measure } from "./measure.js";
+import { REACH } from "./reach.js";
+import { SIZE } from "./size.js";
+import { STRAIN } from "./strain.js";
 
 export const GROUPS: Record<string, Record<string, Measure>> = {
   comparison: COMPARISON,
+  strain: STRAIN,
+  reach: REACH,
+  size: SIZE,
 };
 
 export const MEASURES: Record<string, Measure> = Object.assign({}, ...Object.values(GROUPS));

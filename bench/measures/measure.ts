@@ -1,5 +1,6 @@
 import type { ContestantName } from "../contestants/contestant.js";
 import type { Settings } from "../harness/settings.js";
+import { inRounds, type Stage } from "../harness/stage.js";
 import type { Table } from "../report/table.js";
 
 /** toolroom's figure, divided by the peer's, must reach `ratio` where more is better, and not pass it otherwise. */
@@ -29,4 +30,17 @@ export interface Measure {
   /** How many rounds it has unless the command line says otherwise. */
   rounds: number;
   run(settings: Settings): Promise<Outcome>;
+}
+
+/** A row for each variant: its name, and the cells made from its rounds. */
+export async function inRows<Variant, Result>(
+  settings: Settings,
+  variants: Record<string, Variant>,
+  trial: (stage: Stage, variant: NoInfer<Variant>) => Promise<Result>,
+  cells: (rounds: Result[]) => string[],
+): Promise<string[][]> {
+  const rows: string[][] = [];
+  for (const [name, variant] of Object.entries(variants))
+    rows.push([name, ...cells(await inRounds(settings, (stage) => trial(stage, variant)))]);
+  return rows;
 }

@@ -9,6 +9,8 @@ const BATCH = 50;
 const SHOWN_FAILURES = 30;
 /** A batch takes well under a second. One that takes this long is in a loop that never gives the simulation a turn. */
 const BATCH_TIMEOUT = 120_000;
+/** With room for many seeds' garbage, a seed's objects die before a collection has to move them. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 192 };
 
 async function readOptions() {
   const { Command, InvalidArgumentError } = await import("commander");
@@ -43,6 +45,8 @@ function addCounts(total, counts) {
 
 async function playBatches() {
   const { simulate } = await import(workerData);
+  // Most errors here are planned, and a replay has the stacks.
+  Error.stackTraceLimit = 0;
   parentPort.on("message", async ({ from, to }) => {
     const result = { played: to - from, counts: {}, failures: [] };
     for (let seed = from; seed < to; seed++) {
@@ -55,7 +59,7 @@ async function playBatches() {
 }
 
 function runWorker(simulation, nextBatch, onResult) {
-  const worker = new Worker(new URL(import.meta.url), { workerData: simulation });
+  const worker = new Worker(new URL(import.meta.url), { workerData: simulation, resourceLimits: RESOURCE_LIMITS });
   return new Promise((resolve, reject) => {
     let timer;
     const feed = () => {
@@ -98,7 +102,9 @@ async function playMany(simulation, { first, count, jobs }) {
   for (const what of Object.keys(total.counts).sort())
     console.log(`${String(total.counts[what]).padStart(9)}  ${what}`);
   const seconds = ((performance.now() - started) / 1000).toFixed(1);
-  console.log(`${total.played} seeds from ${first} in ${seconds} s: ${total.failed} failed.`);
+  const { user, system } = process.cpuUsage();
+  const rate = Math.round((total.played * 1e6) / (user + system));
+  console.log(`${total.played} seeds from ${first} in ${seconds} s, ${rate} a second of CPU: ${total.failed} failed.`);
   if (total.failed > 0) console.log("Replay one with: npm run simulate -- --seed <seed>");
   return total.failed === 0;
 }

@@ -1,9 +1,8 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { COMMANDS } from "./commands.js";
-import { exit, report } from "./exit.js";
+import { exit, report, UsageError } from "./exit.js";
 import { version } from "./package.js";
-import { oneLine } from "./terminal.js";
 
 let json = false;
 
@@ -11,7 +10,11 @@ async function run(): Promise<void> {
   const program = new Command("toolroom")
     .description("Host and call tools between browser tabs and Node processes.")
     .version(version)
-    .configureOutput({ outputError: (text, write) => write(`toolroom: ${oneLine(text.replace(/^error: /, ""))}\n`) })
+    .configureOutput({
+      // The flags are not parsed yet.
+      outputError: (text) =>
+        report(new UsageError(text.replace(/^error: /, "").trim()), process.argv.includes("--json")),
+    })
     .exitOverride()
     .hook("preAction", (_, command) => {
       json = command.getOptionValue("json") === true;

@@ -29,10 +29,16 @@ export async function joinRoom({ url, token, name, wait }: RoomFlags, signal?: A
     signal?.throwIfAborted();
     if (error instanceof TypeError) throw new UsageError(error.message);
     const code = error instanceof ToolError && error.code;
-    if (code === "not_found") throw new UsageError(`Check --url or TOOLROOM_URL. ${messageOf(error)}`);
+    if (code === "not_found") throw new UsageError(`Check --url or TOOLROOM_URL. ${lackIn(url) ?? messageOf(error)}`);
     if (code !== "denied" || token) throw error;
     throw new ToolError("denied", `${messageOf(error)} Set --token or TOOLROOM_TOKEN.`);
   }
+}
+
+/** `toolroom serve` prints a server's address, which is easily taken for a room's. */
+function lackIn(url: string): string | undefined {
+  const [, server] = /^((?:ws|http)s?:\/\/[^/@?#\s]+)\/?$/i.exec(url.trim()) ?? [];
+  return server && `That is a server's address. Add a room, as in ${server}/rooms/demo.`;
 }
 
 /** What a caller can see: the listed toolkits, or all of one participant's. `--to` is a name or an id. */

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { isRecord } from "../../../protocol/content.js";
 import { binary, type FileContent, file, json, link, type Spec } from "../../index.js";
 import { UsageError } from "../exit.js";
@@ -39,7 +40,13 @@ export async function inputFor(name: string, spec: Spec, given: Given, bar: Prog
     throw new UsageError(`${name} takes ${type} input. Give it ${ways}.`);
   }
   if (type === "text") return argument;
-  return parsed(type, argument, "The input", spec.types.includes("text") ? "For text, add --as text." : QUOTING);
+  return parsed(type, argument, "The input", adviceOn(argument, spec));
+}
+
+/** For an argument that turns out not to be JSON. */
+function adviceOn(argument: string, spec: Spec): string {
+  if (existsSync(argument.replace(/^@/, ""))) return "To send a file's contents, use --file PATH.";
+  return spec.types.includes("text") ? "For text, add --as text." : QUOTING;
 }
 
 function parsed(type: "json" | "link", text: string, what: string, advice: string): unknown {

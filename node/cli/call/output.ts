@@ -14,6 +14,9 @@ export interface OutputFlags {
   lines?: boolean;
 }
 
+/** It may stand for a file that the shell has opened, which must be added to and not replaced. */
+const DESCRIPTOR = /^\/(dev\/(stderr|fd\/\d+)|proc\/self\/fd\/\d+)$/;
+
 type Chunks = AsyncIterable<string | Uint8Array>;
 
 /** Writes a call's results, and takes the next only when the last is written. */
@@ -24,9 +27,9 @@ export function writeResults(
   bar: ProgressBar,
   signal: AbortSignal,
 ): Promise<void> {
-  const { out = "-" } = flags;
+  const out = flags.out === undefined || flags.out === "/dev/stdout" ? "-" : flags.out;
   const onTerminal = out === "-" && process.stdout.isTTY;
-  const chunks = encode(results, spec, flags, onTerminal && !spec.stream && !flags.json ? 2 : 0, bar);
+  const chunks = encode(results, spec, { ...flags, out }, onTerminal && !spec.stream && !flags.json ? 2 : 0, bar);
   if (out !== "-") return save(chunks, out, signal);
   return onTerminal ? show(chunks, bar, signal) : copy(chunks, print, signal);
 }
@@ -41,7 +44,7 @@ async function* encode(
   let files = 0;
   for await (const result of results) {
     if (isFile(result)) bar.part(result);
-    if (isFile(result) && !result.offset && ++files > 1 && (flags.out ?? "-") !== "-" && !flags.json) {
+    if (isFile(result) && !result.offset && ++files > 1 && flags.out !== "-" && !flags.json) {
       throw new UsageError("The tool sent a second file, and --out holds one. Add --json to keep them apart.");
     }
     if (flags.json) yield jsonLine(withBase64(result), indent);
@@ -96,14 +99,18 @@ async function show(chunks: Chunks, bar: ProgressBar, signal: AbortSignal): Prom
 
 async function save(chunks: Chunks, path: string, signal: AbortSignal): Promise<void> {
   let opened = false;
+  const unwritable = (error: unknown): never => {
+    throw new Error(`Cannot write to ${path}: ${messageOf(error)}.`);
+  };
   const fill = (handle: FileHandle): Promise<void> => {
     opened = true;
-    return copy(chunks, (chunk) => handle.writeFile(chunk), signal);
+    return copy(chunks, (chunk) => handle.writeFile(chunk).catch(unwritable), signal);
   };
   try {
     const stats = await stat(path).catch(() => undefined);
-    if (!stats?.isFIFO() && !stats?.isCharacterDevice()) return await writeWhole(path, fill);
-    const handle = await unlessAborted(signal, open(path, "w"));
+    const inPlace = stats && (stats.isFIFO() || stats.isCharacterDevice() || DESCRIPTOR.test(path));
+    if (!inPlace) return await writeWhole(path, fill);
+    const handle = await unlessAborted(signal, open(path, "a"));
     await fill(handle).finally(() => handle.close());
   } catch (error) {
     throw opened ? error : new UsageError(`Check --out. ${messageOf(error)}`);

@@ -9,6 +9,8 @@ import { UsageError } from "../exit.js";
 import { unreadable } from "../user-files.js";
 
 const { maxContentBytes } = DEFAULT_LIMITS;
+/** By the first byte of a byte-order mark. UTF-8 has neither, and Windows PowerShell saves UTF-16. */
+const MARKED: Record<number, string> = { 255: "utf-16le", 254: "utf-16be" };
 
 /** Where input comes from: a file, a pipe or standard input. */
 export interface Source {
@@ -79,17 +81,25 @@ export async function whole(bytes: AsyncIterable<Uint8Array>, label: string): Pr
 
 /** The text as it comes, byte-order mark and all, in pieces that never split a character. */
 export async function* textOf(bytes: AsyncIterable<Uint8Array> | Uint8Array[], label: string): AsyncGenerator<string> {
-  const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+  const unfit = (): UsageError =>
+    new UsageError(`The input from ${label} is not UTF-8. Convert it, or send it --as binary or --as file.`);
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let started = false;
   const decode = (chunk?: Uint8Array): string => {
     try {
-      return decoder.decode(chunk, { stream: chunk !== undefined });
+      return decoder?.decode(chunk, { stream: chunk !== undefined }) ?? "";
     } catch {
-      throw new UsageError(`The input from ${label} is not UTF-8. Convert it, or send it --as binary or --as file.`);
+      throw unfit();
     }
   };
   for await (const chunk of bytes) {
+    if (chunk.length === 0) continue;
+    decoder ??= new TextDecoder(MARKED[chunk[0] as number] ?? "utf-8", { fatal: true, ignoreBOM: true });
     const text = decode(chunk);
-    if (text) yield text;
+    if (!text) continue;
+    if (!started && decoder.encoding !== "utf-8" && !text.startsWith("\uFEFF")) throw unfit();
+    started = true;
+    yield text;
   }
   decode();
 }

@@ -68,7 +68,7 @@ async function call(name: string, argument: string | undefined, flags: Flags): P
     called = true;
     await writeResults(results, tool.output, flags, bar, signal);
   } catch (error) {
-    throw explain(error, signal, called);
+    throw explain(argument === undefined && file === undefined ? withoutInput(error) : error, signal, called);
   } finally {
     bar.stop();
     await room.close();
@@ -83,6 +83,13 @@ function ending(name: string, timeout = Infinity): AbortSignal {
   const message = `${name} did not finish within --timeout (${timeout} ms).`;
   if (timeout <= LONGEST_TIMER) setTimeout(() => controller.abort(new ToolError("timeout", message)), timeout);
   return controller.signal;
+}
+
+/** Standard input is read only on request, which whoever piped into the command may not know. */
+function withoutInput(error: unknown): unknown {
+  if (!isToolError(error) || error.code !== "invalid_input" || error.started !== "no") return error;
+  const advice = "No input was given: add it as an argument, or - to read standard input.";
+  return amend(error, { message: `${error.message.replace(/\.$/, "")}. ${advice}` });
 }
 
 /** The SDK wraps what the signal or the input gave as a reason. */

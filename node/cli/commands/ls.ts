@@ -31,7 +31,10 @@ async function list(name: string | undefined, flags: Flags): Promise<void> {
   }
   if (flags.json) return print(`${printable(JSON.stringify(toolkits))}\n`);
   const rows = toolkits.flatMap((kit) => kit.tools.map((tool) => rowOf(kit, tool).map(oneLine)));
-  if (rows.length === 0) return say("No tools are on offer. Host some with: toolroom host ./tools.js");
+  if (rows.length === 0) {
+    if (flags.to === undefined) return say("No tools are on offer. Host some with: toolroom host ./tools.js");
+    return say(`No participant with the name or id ${JSON.stringify(flags.to)} offers a tool.`);
+  }
   const lines = process.stdout.isTTY ? align(rows) : rows.map((row) => row.join("\t"));
   await print(`${lines.join("\n")}\n`);
 }

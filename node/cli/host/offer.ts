@@ -1,9 +1,11 @@
+import { hostname } from "node:os";
 import { messageOf } from "../../../protocol/errors.js";
 import type { AnyToolkit, Hosted, HostOptions, Room } from "../../index.js";
 import { UsageError } from "../exit.js";
 import { joinRoom, type RoomFlags } from "../room.js";
 import { aborted, unlessAborted } from "../signals.js";
 import { say } from "../terminal.js";
+import { crashed } from "./strays.js";
 
 export interface OfferFlags extends RoomFlags {
   pool?: boolean;
@@ -25,7 +27,13 @@ export async function offer(offerings: Offering[], flags: OfferFlags, signal: Ab
   const kits = offerings.map(({ kit }) => kit);
   const twice = kits.find((kit, index) => kits.findIndex(({ name }) => name === kit.name) < index);
   if (twice) throw new UsageError(`Two toolkits are named ${twice.name}. Rename one.`);
-  const room = await joinRoom(flags, signal);
+  // Under the same name, a host that was killed and started again takes over at once, and is not ambiguous.
+  const room = await joinRoom({ ...flags, name: flags.name || `${kits[0]?.name}@${hostname().slice(0, 64)}` }, signal);
+  let { drain } = flags;
+  const crash = crashed().then((end) => {
+    drain = 0;
+    return end;
+  });
   try {
     if (turn) {
       for (const each of offerings)
@@ -39,11 +47,11 @@ export async function offer(offerings: Offering[], flags: OfferFlags, signal: Ab
       if (status !== "closed")
         say(status === "connected" ? "Connected again." : "The connection is lost. Trying again.");
     });
-    const failure = await Promise.race([aborted(signal), room.closed]);
+    const failure = await Promise.race([aborted(signal), room.closed, crash]);
     if (failure) throw failure;
     if (process.stderr.isTTY && !turn) say("Leaving once running calls have ended. Ctrl-C again stops them.");
   } finally {
-    await room.close({ drain: flags.drain });
+    await room.close({ drain });
   }
 }
 

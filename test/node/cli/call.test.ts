@@ -1,9 +1,11 @@
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { readdir, readFile } from "node:fs/promises";
+import { once } from "node:events";
+import { open, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { connect, content, file, stream, ToolError, tool, toolkit } from "toolroom";
 import { expect, onTestFinished, test } from "vitest";
-import { folderWith, roomWith, runCli } from "../../support/cli.js";
+import { CLI, folderWith, roomWith, runCli } from "../../support/cli.js";
 
 const EVIL = "a\u001b]0;title\u0007\u009b2J\nb\u202e";
 const echo = (type) => tool({ input: stream(type), output: stream(type), run: (items) => items });
@@ -38,6 +40,7 @@ async function call(args, options = {}) {
 test.each([
   ["a JSON argument", ["k.add", '{"a":1,"b":2}'], "", "3\n"],
   ["JSON with a byte-order mark and CRLF", ["k.add", "-"], '\uFEFF{\r\n"a":1,\r\n"b":2}\r\n', "3\n"],
+  ["JSON in UTF-16", ["k.add", "-"], Buffer.from('\uFEFF{"a":1,"b":2}\r\n', "utf16le"), "3\n"],
   ["a text argument", ["k.upper", "añ"], "", "AÑ"],
   ["JSON lines", ["k.json", "-"], '\uFEFF{"a":1}\r\n\r\n"b"\r\n[3]', '{"a":1}\n"b"\n[3]\n'],
   ["text by the line", ["k.text", "-", "--lines", "--json"], "a\r\n\nb", '"a"\n""\n"b"\n'],
@@ -67,6 +70,20 @@ test("a received file's name is never a path", async () => {
   expect((await readdir(root, { recursive: true })).sort()).toEqual(["in", join("in", "keep")]);
 });
 
+test.each(["/dev/stdout", "/dev/fd/1"])("--out %s adds to the file that the shell has opened", async (out) => {
+  const path = join(await folderWith({ log: "before " }), "log");
+  const log = await open(path, "a");
+  onTestFinished(() => log.close());
+  const args = [CLI, "call", "k.upper", "a", "--out", out, "--url", (await roomWith(tools)).url];
+  await once(spawn(process.execPath, args, { stdio: ["ignore", log.fd, "inherit"] }), "exit");
+  expect(await readFile(path, "utf8")).toBe("before A");
+});
+
+test("with --json a wrong flag is JSON too", async () => {
+  const { status, stderr } = await runCli(["call", "k.add", "--jsn", "--json"]);
+  expect([status, JSON.parse(stderr).error.code]).toEqual([2, "usage"]);
+});
+
 test("a call that fails leaves --out as it was, and --json gives its error", async () => {
   const cwd = await folderWith({ out: "before" });
   const { status, stderr } = await call(["k.broken", "--out", "out", "--json"], { cwd });
@@ -81,7 +98,10 @@ test.each([
   [["k.about", "--file", "nowhere"], 2, "no such file"],
   [["k.about"], 2, "--file PATH"],
   [["k.add", "--url", "localhost:7420"], 2, "--url"],
+  [["k.add", "--url", "ws://127.0.0.1:1"], 2, "Add a room, as in ws://127.0.0.1:1/rooms/demo"],
+  [["k.add", "@package.json"], 2, "--file PATH"],
   [["k.add", '{"a":1}'], 3, "invalid_input"],
+  [["k.add"], 3, "- to read standard input"],
   [["k.ad"], 4, "k.add"],
   [["k.never", "--idle-timeout", "50ms"], 7, "timeout"],
   [["k.later", "--wait", "--timeout", "300ms"], 7, "--timeout"],

@@ -11,7 +11,7 @@ async function host(files, args) {
   const cwd = await folderWith(files);
   const cli = startCli(["host", ...args], { cwd, env });
   await cli.printed("stderr", /Hosting/);
-  return { ...cli, room, cwd };
+  return { ...cli, room, cwd, env };
 }
 
 test("every exported toolkit is hosted, from JavaScript and TypeScript outside any project", async () => {
@@ -38,6 +38,30 @@ test("at SIGTERM an unlisted host finishes its running call and leaves", async (
   child.kill("SIGTERM");
   expect(await result).toBe(1);
   expect(await ended).toMatchObject({ status: 0, stdout: "" });
+});
+
+test("a host that is killed and started again takes over at once", async () => {
+  const files = { "a.js": `${IMPORT}export default ${kit("a", "() => process.pid")};` };
+  const { child, ended, cwd, env } = await host(files, ["a.js"]);
+  child.kill("SIGKILL");
+  await ended;
+  const again = startCli(["host", "a.js"], { cwd, env });
+  await again.printed("stderr", /Hosting/);
+  expect(await runCli(["call", "a.t"], { env })).toMatchObject({ status: 0, stdout: `${again.child.pid}\n` });
+});
+
+test("a stray rejection is logged, and an uncaught exception ends the calls at once", async () => {
+  const run = `({ crash }) => crash
+    ? new Promise(() => setImmediate(() => { throw new Error("late"); }))
+    : void Promise.reject(new Error("stray token=hunter2hunter2"))`;
+  const { room, printed, ended } = await host({ "a.js": `${IMPORT}export default ${kit("a", run)};` }, ["a.js"]);
+  await room.call("a.t", {});
+  await printed("stderr", /Unhandled rejection: Error: stray/);
+  await expect(room.call("a.t", { crash: true }, { timeout: 8000 })).rejects.toMatchObject({ code: "lost" });
+  const { status, stderr } = await ended;
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/Uncaught exception: Error: late\n.*a\.js/);
+  expect(stderr).not.toContain("hunter2");
 });
 
 test.each([

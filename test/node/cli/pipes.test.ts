@@ -21,11 +21,23 @@ function flood() {
   return Object.assign(state, { tools: { flood: tool({ output: stream("binary"), run }) } });
 }
 
-test("text that is read a byte at a time comes in whole characters", async () => {
+async function readByTheByte(bytes) {
   const pieces = [];
-  const bytes = [...Buffer.from(TEXT)].map((byte) => Uint8Array.of(byte));
-  for await (const piece of textOf(bytes, "a pipe")) pieces.push(piece);
-  expect(pieces).toEqual([...TEXT]);
+  const chunks = [...bytes].map((byte) => Uint8Array.of(byte));
+  for await (const piece of textOf(chunks, "a pipe")) pieces.push(piece);
+  return pieces;
+}
+
+test.each([
+  ["UTF-8", Buffer.from(TEXT)],
+  ["UTF-16LE", Buffer.from(TEXT, "utf16le")],
+  ["UTF-16BE", Buffer.from(TEXT, "utf16le").swap16()],
+])("%s that is read a byte at a time comes in whole characters", async (_, bytes) => {
+  expect(await readByTheByte(bytes)).toEqual([...TEXT]);
+});
+
+test.each(["ffd8ffe0", "ff414141", "61e9", "e4bd"])("the bytes %s are refused as text", async (hex) => {
+  await expect(readByTheByte(Buffer.from(hex, "hex"))).rejects.toThrow("not UTF-8");
 });
 
 test("text piped a byte at a time is exact, also when the host splits a surrogate pair", async () => {

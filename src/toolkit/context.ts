@@ -19,6 +19,8 @@ export interface Question<S extends Schema | undefined = Schema | undefined> {
   url?: string;
   /** Milliseconds. Default: none. */
   timeout?: number;
+  /** Withdraws the question, and `ask` throws the signal's reason. */
+  signal?: AbortSignal;
 }
 
 /** What a tool knows of the call that it is serving. */

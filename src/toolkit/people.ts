@@ -44,7 +44,7 @@ export async function approve(call: IncomingCall, tool: CompiledTool, input: unk
 
 export async function ask(call: IncomingCall, question: string | Question): Promise<unknown> {
   const given = typeof question === "string" ? { message: question } : question;
-  const { message, schema = { type: "string" }, url, timeout = Infinity } = given as Question;
+  const { message, schema = { type: "string" }, url, timeout = Infinity, signal } = given as Question;
   const gate = new Gate({ types: ["json"], stream: false }, resolveSchema(schema, "input"), "full");
   await gate.prepare(call.host.surroundings.validator);
   const request: QuestionRequest = { ...requestOf(call), message, schema: gate.spec.schema as JsonObject, url };
@@ -52,7 +52,7 @@ export async function ask(call: IncomingCall, question: string | Question): Prom
     const { answer } = reply as QuestionReply;
     return answer === undefined ? undefined : { value: await gate.pass({ type: "json", value: answer }) };
   };
-  const answered = await waitForPerson(call, () => firstAnswer(call, "ask", request, timeout, read));
+  const answered = await waitForPerson(call, () => firstAnswer(call, "ask", request, timeout, read, signal));
   if (!answered) throw new ToolError("denied", `The person declined the question of ${call.name}.`);
   return answered.value;
 }
@@ -74,7 +74,9 @@ async function firstAnswer<T>(
   request: PersonRequest,
   timeout: number,
   read: (reply: unknown) => T,
+  signal?: AbortSignal,
 ): Promise<Awaited<T>> {
+  signal?.throwIfAborted();
   const { room, refresh } = call.host.venue;
   const denied = (why: string): ToolError => new ToolError("denied", `${call.name} needs a person, and ${why}`);
   const nobody = "nobody can be asked: no participant hosts the person toolkit.";
@@ -102,6 +104,7 @@ async function firstAnswer<T>(
       const late = new ToolError("timeout", `No person answered ${call.name} within ${timeout} ms.`);
       if (timeout < Infinity) undo.push(call.host.surroundings.clock.after(timeout, () => reject(late)));
       undo.push(onAbort(call.signal, () => reject(call.signal.reason)));
+      if (signal) undo.push(onAbort(signal, () => reject(signal.reason)));
       refresh().then(() => {
         if (done.signal.aborted) return;
         const own = people().some(({ host }) => host.subject === subject);

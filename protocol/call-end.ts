@@ -18,6 +18,7 @@ import {
 import { Inbox, type InboxOwner, type Resources } from "./inbox.js";
 import type { Link } from "./link.js";
 import { Outbox } from "./outbox.js";
+import { MAX_FIRST_BYTES } from "./scheduler.js";
 
 /**
  * What a call's caller and host have in common: one direction in, one out, and the route that they travel on for now.
@@ -159,8 +160,9 @@ export abstract class CallEnd implements InboxOwner {
     const link = this.link;
     if (!link || this.#dataLink === link || !this.#hasData()) return;
     this.#dataLink = link;
-    link.schedule((batch) => {
+    link.schedule((batch, first) => {
       const current = this.link === link;
+      if (current && first && this.outbox.sendable > MAX_FIRST_BYTES) return true;
       if (current && this.#hasData()) this.#emitData(batch);
       if (current && this.#hasData()) return true;
       if (this.#dataLink === link) this.#dataLink = undefined;

@@ -1,8 +1,14 @@
 import { type Batch, type Frame, MAX_FRAGMENT_BYTES } from "./frames.js";
 import { Queue } from "./queue.js";
 
-/** Something with frames to send. It adds at most one to the batch, and says whether it has more. */
-export type Lane = (batch: Batch) => boolean;
+/**
+ * Something with frames to send. It adds at most one to the batch, and says whether it has more. On its `first` turn
+ * it adds nothing if it has more than `MAX_FIRST_BYTES` of data, and so joins the downloads.
+ */
+export type Lane = (batch: Batch, first: boolean) => boolean;
+
+/** Each download comes back as a new lane with each credit. With a full fragment each, they would hold up small calls. */
+export const MAX_FIRST_BYTES = 16_384;
 
 /**
  * Lets lanes take turns. A lane's first frame goes ahead of the lanes that have more, and first frames keep their
@@ -27,7 +33,7 @@ export class Scheduler {
     const busyTurn = this.#busy.length > 0 && (this.#fresh.length === 0 || this.#freshBytes >= MAX_FRAGMENT_BYTES);
     const lane = (busyTurn ? this.#busy : this.#fresh).shift();
     const before = batch.length;
-    if (lane?.(batch)) this.#busy.push(lane);
+    if (lane?.(batch, !busyTurn)) this.#busy.push(lane);
     this.#freshBytes = busyTurn ? 0 : Math.min(MAX_FRAGMENT_BYTES, this.#freshBytes + batch.length - before);
   }
 }

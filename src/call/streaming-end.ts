@@ -96,7 +96,7 @@ export abstract class StreamingEnd extends CallEnd {
         await outbox.changed();
         continue;
       }
-      const step = await producer.next();
+      let step: IteratorResult<unknown> | undefined = await producer.next();
       if (step.done) {
         this.#producer = undefined;
         return;
@@ -105,6 +105,8 @@ export abstract class StreamingEnd extends CallEnd {
       if (content instanceof Promise) content = await content;
       if (!content || outbox.closed) break;
       outbox.write(content);
+      // A paused function keeps its variables alive, and the outbox has its own copy.
+      step = content = undefined;
       this.sendData();
     }
     await this.stopProducer();

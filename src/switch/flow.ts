@@ -12,6 +12,7 @@ import {
   type Frame,
   MAX_FRAGMENT_BYTES,
 } from "../../protocol/frames.js";
+import { MAX_FIRST_BYTES } from "../../protocol/scheduler.js";
 import { type Channel, costOf, detach } from "./channel.js";
 
 /** What waits for its turn. Chunks are kept as one run of bytes, so a flood of tiny ones costs only their size. */
@@ -100,7 +101,8 @@ export class Flow {
     }
     if (!backlog.dataScheduled && (backlog.chunkFlags !== undefined || backlog.close)) {
       backlog.dataScheduled = true;
-      this.#channel.schedule((batch) => {
+      this.#channel.schedule((batch, first) => {
+        if (first && backlog.data.length > MAX_FIRST_BYTES) return true;
         if (backlog.chunkFlags === undefined) this.#emit(backlog, "close", batch);
         else this.#emitChunk(backlog, backlog.chunkFlags, batch);
         backlog.dataScheduled = backlog.chunkFlags !== undefined || backlog.close !== undefined;

@@ -1,0 +1,52 @@
+import { expect, test } from "vitest";
+import { Budget, openAccount } from "../../protocol/budget.js";
+import { CallEnd } from "../../protocol/call-end.js";
+import { OFFSET_BYTES } from "../../protocol/call-frames.js";
+import { CHUNK, MAX_FRAGMENT_BYTES, makeFrame, readFrame } from "../../protocol/frames.js";
+import { DEFAULT_LIMITS, MiB } from "../../protocol/limits.js";
+import { Link } from "../../protocol/link.js";
+import { Channel } from "../../src/switch/channel.js";
+import { Flow } from "../../src/switch/flow.js";
+
+const clock = { now: () => 0, defer() {} };
+
+function atAnEnd(link) {
+  const resources = { clock, limits: DEFAULT_LIMITS, budget: new Budget(DEFAULT_LIMITS.maxBufferedBytes, clock) };
+  return (number, size) => {
+    const end = Object.assign(new CallEnd(resources, openAccount(), 0), { link, number });
+    end.outbox.write({ kind: 0, label: "", data: new Uint8Array(size) });
+    end.credited(0, MiB, false);
+  };
+}
+
+function atTheServer(link) {
+  const to = { link, queuedBytes: 0, member: { share: { bytes: 0 } }, room: { shared: { bytes: 0 } } };
+  const channel = new Channel({ slot: 1 }, to);
+  return (number, size) => {
+    const flow = Object.assign(new Flow(channel, number, MiB), { held: true });
+    flow.advance(0, size);
+    flow.forward(makeFrame(CHUNK, 0, number, 0, new Uint8Array(OFFSET_BYTES + size)));
+    flow.release();
+  };
+}
+
+test.each([
+  ["an end", atAnEnd],
+  ["the server", atTheServer],
+])("at %s, a small call passes eight downloads that have just got credit", (_, sender) => {
+  const numbers = [];
+  const send = (bytes) => {
+    for (let at = 0; at < bytes.length; ) {
+      const frame = readFrame(bytes, at);
+      if (frame.type === CHUNK) numbers.push(frame.number);
+      at = frame.end;
+    }
+    return true;
+  };
+  const link = new Link({ send }, clock);
+  const start = sender(link);
+  for (let number = 1; number <= 8; number++) start(number, MAX_FRAGMENT_BYTES);
+  start(9, 100);
+  link.flush();
+  expect(numbers.slice(0, 2)).toEqual([9, 1]);
+});

@@ -1,5 +1,6 @@
 import { checkNumber } from "../../protocol/limits.js";
 import { type Address, type CallOptions, keyOf } from "../call/options.js";
+import { checkPatterns, refuseUnknown } from "./known-options.js";
 import type { AgentLimits } from "./limits.js";
 
 /** A pattern is `toolkit.tool` with `*` for any run of characters, as in a token. */
@@ -25,15 +26,27 @@ export interface AgentOptions
   limits?: Partial<AgentLimits>;
 }
 
+const OPTIONS: (keyof AgentOptions)[] = [
+  "allow",
+  "to",
+  "hosts",
+  "defer",
+  "pin",
+  "programs",
+  "background",
+  "limits",
+  "onBehalfOf",
+  "withinGrants",
+  "timeout",
+  "idleTimeout",
+  "meta",
+  "retry",
+];
+
 export function checkOptions(options: AgentOptions): void {
-  for (const name of ["allow", "defer", "pin", "programs"] as const) {
-    const patterns: unknown = options[name];
-    if (patterns === undefined || (name === "defer" && typeof patterns === "boolean")) continue;
-    const isPattern = (each: unknown) => typeof each === "string" && /[.*]/.test(each);
-    if (!Array.isArray(patterns) || !patterns.every(isPattern)) {
-      throw new TypeError(`${name} must be a list of toolkit.tool patterns, such as ["notes.*"].`);
-    }
-  }
+  refuseUnknown("agentTools", options, OPTIONS);
+  for (const name of ["allow", "pin", "programs"] as const) checkPatterns(name, options[name]);
+  if (typeof options.defer !== "boolean") checkPatterns("defer", options.defer);
   checkNumber("timeout", options.timeout);
   checkNumber("idleTimeout", options.idleTimeout);
   addressesIn(options).forEach(keyOf);

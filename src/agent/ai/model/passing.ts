@@ -1,0 +1,53 @@
+import { isRecord } from "../../../../protocol/content.js";
+import { isToolError, ToolError } from "../../../../protocol/errors.js";
+
+const PASSING_STATUS = /^(408|409|429|5\d\d)$/;
+/** An error inside a stream has no status, only the provider's word for it, or the network's. */
+const PASSING_KIND =
+  /overloaded|rate_limit|server_error|api_error|unavailable|^(timeout|lost|ECONN\w+|ETIMEDOUT|EPIPE|EAI_AGAIN|UND_ERR_\w+)$/i;
+/** OpenAI gives this the status of a rate limit, though it lasts until someone pays. */
+const OUT_OF_CREDIT = "insufficient_quota";
+const MAX_LAYERS = 8;
+
+/** The error, its causes, and what the provider's answer had inside. */
+function layersOf(error: unknown): Record<string, unknown>[] {
+  const layers = [error].filter(isRecord);
+  for (const { cause, error: inner, data } of layers) {
+    if (layers.length < MAX_LAYERS) layers.push(...[cause, inner, data].filter(isRecord));
+  }
+  return layers;
+}
+
+/** Whether the same request may work a little later. */
+export function isPassing(error: unknown): boolean {
+  const layers = layersOf(error);
+  const kinds = layers.flatMap(({ code, type }) => [String(code), String(type)]);
+  if (kinds.includes(OUT_OF_CREDIT)) return false;
+  if (layers.some(({ isRetryable }) => isRetryable === true)) return true;
+  const status = layers.map((layer) => layer.statusCode ?? layer.status ?? layer.code).find(Number.isInteger);
+  // A connection that breaks in mid-answer has had its 200.
+  if (Number(status) >= 400) return PASSING_STATUS.test(String(status));
+  return kinds.some((kind) => PASSING_KIND.test(kind));
+}
+
+/** The milliseconds that the provider asked for, or 0. */
+export function retryAfterOf(error: unknown): number {
+  if (isToolError(error)) return error.retryAfter ?? 0;
+  const [headers = {}] = layersOf(error)
+    .map(({ responseHeaders }) => responseHeaders)
+    .filter(isRecord);
+  const header = (name: string) => String(Object.entries(headers).find(([key]) => key.toLowerCase() === name)?.[1]);
+  const text = header("retry-after");
+  const readings = [Number(header("retry-after-ms")), 1000 * Number(text), Date.parse(text) - Date.now()];
+  return Math.max(0, readings.find(Number.isFinite) ?? 0);
+}
+
+/** What the caller gets. Anything but a `ToolError` becomes `failed`, and its stack goes to the host's log. */
+export function forCaller(error: unknown, modelId: string): unknown {
+  if (isToolError(error)) return error;
+  const said = layersOf(error).find(({ message }) => typeof message === "string" && message)?.message ?? String(error);
+  // The message alone: a provider's error also holds the request and the headers of the answer.
+  if (!isPassing(error)) return error instanceof Error ? error : new Error(String(said));
+  const retryAfter = retryAfterOf(error) || undefined;
+  return new ToolError("overloaded", `${modelId} cannot answer now: ${said}`, { retryAfter });
+}

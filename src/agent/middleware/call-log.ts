@@ -1,0 +1,133 @@
+import type { JsonValue } from "../../../protocol/content.js";
+import { isToolError, messageOf } from "../../../protocol/errors.js";
+import type { CallParty } from "../../../protocol/messages.js";
+import { onAbort } from "../../abort.js";
+import { isSource, type Source } from "../../call/streaming-end.js";
+import { callBack } from "../../call-back.js";
+import type { Middleware } from "../../toolkit/context.js";
+import { withhold } from "../../toolkit/failure.js";
+import { redact } from "../../toolkit/redact.js";
+import { refuseUnknown } from "../known-options.js";
+import { loggable, secretsIn } from "./loggable.js";
+import { through } from "./through.js";
+
+/** One call that has ended. It is plain JSON. */
+export interface CallLogEntry {
+  /** When it began, in milliseconds since 1970. */
+  time: number;
+  /** Milliseconds. */
+  duration: number;
+  /** `toolkit.tool`. */
+  name: string;
+  callId: string;
+  caller: CallParty;
+  onBehalfOf?: CallParty;
+  ok: boolean;
+  error?: { code: string; message: string };
+  params?: JsonValue;
+  input?: JsonValue;
+  output?: JsonValue;
+  /** A stream is counted, and not shown. */
+  inputItems?: number;
+  outputItems?: number;
+}
+
+export interface CallLogOptions {
+  /** Default: one line of JSON on `console.error`. What it throws does not harm the call. */
+  write?: (entry: CallLogEntry) => unknown;
+  /** With `false`, entries have no `params`, `input` or `output`. Default true. */
+  contents?: boolean;
+  /** Values to hide wherever they appear, or a function that gives them. */
+  secrets?: readonly (string | undefined)[] | (() => readonly (string | undefined)[]);
+}
+
+const MAX_TEXT_LENGTH = 500;
+/** The secret values of a stream's items that are remembered. With more, an error's message is not shown. */
+const MAX_STREAM_SECRETS = 1000;
+
+const party = ({ id, name, subject }: CallParty): CallParty => ({ id, name, subject });
+
+/**
+ * Middleware that writes one entry for each call, without the fields that its tool marks `secret`.
+ *
+ * @example
+ * toolkit({ name: "bank", tools, middleware: [callLog({ write: (entry) => logger.info(entry) })] });
+ */
+export function callLog(options: CallLogOptions = {}): Middleware {
+  refuseUnknown("callLog", options, ["write", "contents", "secrets"]);
+  const { write = (entry) => console.error(JSON.stringify(entry)), contents = true, secrets = [] } = options;
+  if (typeof write !== "function") throw new TypeError("write must be a function.");
+  if (typeof secrets !== "function" && !Array.isArray(secrets)) {
+    throw new TypeError("secrets must be a list, or a function that gives one.");
+  }
+
+  return async ({ name, tool, input, ctx }, next) => {
+    const { secret = [] } = tool;
+    const [time, began] = [Date.now(), performance.now()];
+    const hidden = new Set(typeof secrets === "function" ? secrets() : secrets);
+    const learn = (value: unknown): void => {
+      for (const text of secretsIn(value, secret)) hidden.add(text);
+    };
+    const clean = (text: string): string => redact(withhold(text, [...hidden]), MAX_TEXT_LENGTH);
+    const show = (value: unknown) => (contents && value !== undefined ? loggable(value, secret, clean) : undefined);
+
+    learn(ctx.params);
+    if (!isSource(input)) learn(input);
+    // Copied now, because the tool may change them.
+    const seen: Partial<CallLogEntry> = {
+      params: tool.params === undefined ? undefined : show(ctx.params),
+      input: isSource(input) ? undefined : show(input),
+    };
+
+    let ended = false;
+    let forgot = false;
+    const finish = (result: { output?: unknown } | { thrown: unknown }): void => {
+      if (ended) return;
+      ended = true;
+      const entry = (): CallLogEntry => {
+        const { callId, caller, onBehalfOf } = ctx;
+        const who = { caller: party(caller), onBehalfOf: onBehalfOf && party(onBehalfOf) };
+        const about = { time, duration: Math.round(performance.now() - began), name, callId, ...who };
+        if ("thrown" in result) {
+          const code = isToolError(result.thrown) ? result.thrown.code : "failed";
+          const message = forgot ? "[redacted]" : clean(messageOf(result.thrown));
+          return { ...about, ok: false, error: { code, message }, ...seen };
+        }
+        learn(result.output);
+        return { ...about, ok: true, ...seen, output: forgot ? undefined : show(result.output) };
+      };
+      callBack(() => write(JSON.parse(JSON.stringify(entry()))), console.error);
+    };
+    // A call that is cancelled has ended, even if its tool never does.
+    const { signal } = ctx;
+    onAbort(signal, () => finish({ thrown: signal.reason }));
+
+    const counted = (source: Source, field: "inputItems" | "outputItems") => {
+      seen[field] = 0;
+      return through(source, async function* (items) {
+        try {
+          for await (const item of items) {
+            seen[field] = (seen[field] ?? 0) + 1;
+            forgot ||= hidden.size > MAX_STREAM_SECRETS;
+            if (!forgot && secret.length > 0) learn(item);
+            yield item;
+          }
+        } catch (thrown) {
+          if (field === "outputItems") finish({ thrown });
+          throw thrown;
+        }
+        if (field === "outputItems") finish({});
+      });
+    };
+
+    try {
+      const output = await next(isSource(input) ? { input: counted(input, "inputItems") } : undefined);
+      if (isSource(output)) return counted(output, "outputItems");
+      finish({ output });
+      return output;
+    } catch (thrown) {
+      finish({ thrown });
+      throw thrown;
+    }
+  };
+}

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 
 /** Seconds. Chromium keeps a preflight's answer no longer than this. */
-const PREFLIGHT_AGE = 7200;
+const PREFLIGHT_AGE = "7200";
 
 export interface CorsRules {
   readonly methods: readonly string[];

@@ -1,0 +1,29 @@
+import { notFound } from "../../src/call/near-names.js";
+import type { Address, Room, RoomToolkit, ToolDescription } from "../index.js";
+
+/** The toolkits on offer, or those of one participant, as the server knows them now. */
+export async function freshToolkits(room: Room, to?: Address): Promise<RoomToolkit[]> {
+  await room.toolkitsOf(to ?? room.self);
+  return room.toolkits({ to });
+}
+
+/** The description of `toolkit.tool`, if the catalog has it yet. Choosing among its hosts is left to the call. */
+export function knownTool(room: Room, name: string, to?: Address): ToolDescription | undefined {
+  for (const kit of room.toolkits({ to })) {
+    const wanted = name.startsWith(`${kit.name}.`) && name.slice(kit.name.length + 1);
+    const tool = wanted && kit.tools.find((each) => each.name === wanted);
+    if (tool) return tool;
+  }
+  return undefined;
+}
+
+/** The same, after asking the server if need be. Throws `not_found`. */
+export async function findTool(room: Room, name: string, to?: Address): Promise<ToolDescription> {
+  const known = knownTool(room, name, to);
+  if (known) return known;
+  const toolkits = await freshToolkits(room, to);
+  const tool = knownTool(room, name, to);
+  if (tool) return tool;
+  const names = toolkits.flatMap((kit) => kit.tools.map((each) => `${kit.name}.${each.name}`));
+  throw notFound(name, names, to ? " at that participant" : "");
+}

@@ -1,0 +1,55 @@
+import type { IncomingMessage } from "node:http";
+import { type CallOptions, isToolError, type Room, type ToolError } from "../../index.js";
+import { findTool } from "../find-tool.js";
+import type { Body } from "./body.js";
+import { Refusal } from "./errors.js";
+import { Events } from "./events.js";
+import { accepts } from "./headers.js";
+import { readInput } from "./input.js";
+import { readAddress, readCallOptions, readHeartbeat } from "./options.js";
+import { isRaw, sendBytes, sendValue } from "./output.js";
+import { readParams } from "./params.js";
+import type { Reply } from "./reply.js";
+
+export interface Exchange {
+  readonly request: IncomingMessage;
+  readonly query: URLSearchParams;
+  readonly body: Body;
+  readonly reply: Reply;
+}
+
+/** What a streamed body threw says more than the call's error about it. */
+function explain(thrown: unknown): ToolError {
+  if (!isToolError(thrown)) throw thrown;
+  const { cause, started } = thrown;
+  if (!(cause instanceof Refusal)) return thrown;
+  return Object.assign(cause, { started, retryable: cause.retryable && started === "no" });
+}
+
+/** Makes the call that a POST asks for, and answers it. */
+export async function serveCall(room: Room, name: string, { request, query, body, reply }: Exchange): Promise<void> {
+  const given = readCallOptions(request);
+  const heartbeat = readHeartbeat(request);
+  const to = await readAddress(request, room);
+  const tool = await findTool(room, name, to);
+  const input = await readInput(request, body, name, tool.input, query);
+  const params = readParams(query, tool.params);
+  // An abort would end a background run, which is meant to outlive this request.
+  const options: CallOptions = { ...given, to, params, signal: given.background ? undefined : reply.signal };
+  const { output } = tool;
+
+  if (accepts(request, "text/event-stream") || (output.stream && !isRaw(output))) {
+    const events = new Events(reply, heartbeat);
+    options.onProgress = (progress) => events.status("progress", progress);
+    options.onWaiting = (waiting) => events.status("waiting", waiting);
+    return events.send(room.stream(name, input, options), explain);
+  }
+  reply.keepAlive(heartbeat, () => reply.interim());
+  try {
+    if (output.stream) return await sendBytes(reply, name, room.stream(name, input, options));
+    const wantsJson = accepts(request, "application/json") && !accepts(request, "text/plain");
+    await sendValue(reply, await room.call(name, input, options), output.types.includes("text") && !wantsJson);
+  } catch (thrown) {
+    throw explain(thrown);
+  }
+}

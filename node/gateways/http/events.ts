@@ -1,0 +1,76 @@
+import { isBinary, isFile, isLink, type ToolError } from "../../index.js";
+import { describeError } from "./errors.js";
+import type { Reply } from "./reply.js";
+
+/** How long the status waits for a call's first sign of life, so that a refusal gets its own. */
+const GRACE = 2000;
+
+/** The data is always JSON on one line, so a text can neither forge an event nor lose its line ends. */
+function event(name: string | undefined, data: unknown): string {
+  return `${name ? `event: ${name}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
+}
+
+function eventOf(item: unknown): string {
+  if (item === undefined) return event("empty", null);
+  if (isLink(item)) return event("link", { name: item.name, url: item.url });
+  if (!isFile(item) && !isBinary(item)) return event(undefined, item);
+  const { type, data, ...label } = item;
+  return event(type, { ...label, data: Buffer.from(data.buffer, data.byteOffset, data.length).toString("base64") });
+}
+
+/** A call's output as server-sent events. The last is always `end` or `error`. */
+export class Events {
+  readonly #reply: Reply;
+  /** The latest status of each kind that has had to wait. */
+  readonly #statuses = new Map<string, string>();
+  #writing = false;
+  #ended = false;
+
+  constructor(reply: Reply, heartbeat: number) {
+    this.#reply = reply;
+    reply.keepAlive(heartbeat, () => this.#note(": alive\n\n"));
+  }
+
+  /** A reader that is behind gets only the latest. */
+  status(name: "progress" | "waiting", data: unknown): void {
+    this.#statuses.set(name, event(name, data));
+    this.#note("");
+  }
+
+  /** `explain` gives the error to report for what `items` throws. It is thrown on if no status has been sent. */
+  async send(items: AsyncIterable<unknown>, explain: (thrown: unknown) => ToolError): Promise<void> {
+    const grace = setTimeout(() => this.#note(": alive\n\n"), GRACE);
+    let last = event("end", {});
+    try {
+      for await (const item of items) await this.#write(eventOf(item));
+    } catch (thrown) {
+      if (!this.#reply.begun) throw explain(thrown);
+      last = event("error", describeError(explain(thrown)));
+    } finally {
+      clearTimeout(grace);
+      this.#ended = true;
+    }
+    await this.#write(last);
+    await this.#reply.end();
+  }
+
+  async #write(text: string): Promise<void> {
+    this.#writing = true;
+    await this.#reply.write(this.#pending() + text);
+    this.#writing = false;
+    if (this.#statuses.size > 0) this.#note("");
+  }
+
+  #note(text: string): void {
+    if (!this.#writing && !this.#ended && !this.#reply.behind) this.#reply.note(this.#pending() + text);
+  }
+
+  /** Sends the headers if they are due, and takes the statuses that wait. */
+  #pending(): string {
+    if (!this.#reply.begun)
+      this.#reply.begin(200, { "content-type": "text/event-stream; charset=utf-8", "x-accel-buffering": "no" });
+    const text = [...this.#statuses.values()].join("");
+    this.#statuses.clear();
+    return text;
+  }
+}

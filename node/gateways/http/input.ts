@@ -1,0 +1,161 @@
+// Turns a request's body into a call's input.
+import type { IncomingMessage } from "node:http";
+import { lookup } from "mrmime";
+import { isRecord } from "../../../protocol/content.js";
+import { messageOf } from "../../../protocol/errors.js";
+import { binary, type ContentType, type FileContent, file, json, link, type Spec } from "../../index.js";
+import type { Body } from "./body.js";
+import { invalid } from "./errors.js";
+import { essence, fileNameIn, header, objectHeader } from "./headers.js";
+
+/** What curl says of a body when it was told nothing. */
+const UNSAID = "application/x-www-form-urlencoded";
+const JSON_DOCUMENT = /^application\/(.+\+)?json$/;
+const JSON_LINES = /^application\/(x-)?(ndjson|jsonl|jsonlines)$/;
+
+/** The types that a body may be meant as, likeliest first. */
+function candidates(request: IncomingMessage, media: string): string[] {
+  const said = header(request, "Toolroom-Type");
+  if (said !== undefined) return [said];
+  if (request.headers["content-disposition"]) return ["file", "binary", "text", "json"];
+  if (JSON_DOCUMENT.test(media) || JSON_LINES.test(media)) return ["json", "link", "text", "file", "binary"];
+  if (media.startsWith("text/")) return ["text", "file", "binary", "json", "link"];
+  if (!media || media === UNSAID) return ["json", "text", "file", "binary", "link"];
+  if (media === "application/octet-stream") return ["binary", "file", "text", "json"];
+  return ["file", "binary", "text"];
+}
+
+/** The value or the stream to call with. The fields of a form are added to `query`. */
+export async function readInput(
+  request: IncomingMessage,
+  body: Body,
+  name: string,
+  { types, stream }: Spec,
+  query: URLSearchParams,
+): Promise<unknown> {
+  const media = essence(request.headers["content-type"]);
+  if (media === "multipart/form-data" && types.includes("file")) {
+    const files = await readForm(request, body, query);
+    if (stream) return each(files);
+    if (files.length !== 1) throw invalid(`${name} takes one file, and the form has ${files.length}.`);
+    return files[0];
+  }
+  const type = candidates(request, media).find((one): one is ContentType => types.includes(one as ContentType));
+  const bare = body.size === 0 && !request.headers["toolroom-type"];
+  if (type === "empty" || (bare && (!type || (!stream && types.includes("empty") && isUnlabelled(request, media)))))
+    return undefined;
+  if (!type) {
+    const named = request.headers["toolroom-type"] ? "Toolroom-Type" : "Content-Type";
+    throw invalid(`${name} takes ${types.join(" or ")}, which this ${named} is not.`, 415);
+  }
+
+  if (type === "file") {
+    const label = labelOf(request, media);
+    if (stream && body.size) return partsOf(body, label, body.size);
+    return file({ ...label, data: await body.whole(stream ? "Give a Content-Length to stream it." : undefined) });
+  }
+  if (type === "binary") {
+    const headers = objectHeader(request, "Toolroom-Headers");
+    return stream ? each(body.chunks(), (chunk) => binary(chunk, headers)) : binary(await body.whole(), headers);
+  }
+  if (type === "text") {
+    if (stream && JSON_LINES.test(media)) return valuesOf(body.lines(), type);
+    if (stream) return textOf(body);
+    const text = body.decoder()(await body.whole(), true);
+    return JSON_DOCUMENT.test(media) ? unquoted(text) : text;
+  }
+  if (stream && !JSON_DOCUMENT.test(media)) return valuesOf(body.lines(), type);
+
+  const bytes = await body.whole();
+  // Windows PowerShell writes UTF-16, and says so only with a byte-order mark.
+  const text = body.decoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : undefined)(bytes, true);
+  if (text.trim() === "" && type === "json") return stream ? each([]) : undefined;
+  try {
+    return parsed(text, type, "The body");
+  } catch (error) {
+    if (stream && /[}\]"\d]\r?\n[{["\d-]/.test(text)) return valuesOf(text.split("\n"), type);
+    if (types.includes("text") && isUnlabelled(request, media) && !/^\s*[{[]/.test(text)) return text;
+    throw error;
+  }
+}
+
+function isUnlabelled({ headers }: IncomingMessage, media: string): boolean {
+  return (!media || media === UNSAID) && !headers["content-disposition"] && !headers["toolroom-type"];
+}
+
+/** A client that speaks only JSON gives a text as a JSON string. Any other JSON is the text itself. */
+function unquoted(text: string): string {
+  try {
+    return /^\s*"/.test(text) ? JSON.parse(text) : text;
+  } catch {
+    return text;
+  }
+}
+
+function parsed(text: string, type: "json" | "link" | "text", what: string): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(text.replace(/^\uFEFF/, ""));
+  } catch (error) {
+    // The parser's own message can quote the body.
+    const [place = ""] = / at position \d+/.exec(messageOf(error)) ?? [];
+    throw invalid(`${what} is not JSON${place}.`);
+  }
+  if (type === "json") return json(value);
+  if (type === "text") return typeof value === "string" ? value : text.replace(/\r$/, "");
+  const { name, url } = isRecord(value) ? value : ({} as Record<string, unknown>);
+  if (typeof name === "string" && typeof url === "string") return link({ name, url });
+  throw invalid(`${what} is no link. Write one as {"name":"Docs","url":"https://example.com"}.`);
+}
+
+async function* each<T>(items: Iterable<T> | AsyncIterable<T>, change = (item: T): unknown => item) {
+  for await (const item of items) yield change(item);
+}
+
+async function* valuesOf(lines: Iterable<string> | AsyncIterable<string>, type: "json" | "link" | "text") {
+  let number = 0;
+  for await (const line of lines) {
+    number++;
+    if (line.trim()) yield parsed(line, type, `Line ${number} of the body`);
+  }
+}
+
+async function* textOf(body: Body): AsyncGenerator<string> {
+  const decode = body.decoder();
+  for await (const chunk of body.chunks()) {
+    const text = decode(chunk, false);
+    if (text) yield text;
+  }
+  decode(undefined, true);
+}
+
+type Label = Pick<FileContent, "name"> & { mimeType: string | undefined };
+
+function labelOf(request: IncomingMessage, media: string): Label {
+  const name = fileNameIn(header(request, "Content-Disposition")) ?? "upload";
+  const guess: unknown = lookup(name);
+  return { name, mimeType: media && media !== UNSAID ? media : typeof guess === "string" ? guess : undefined };
+}
+
+async function* partsOf(body: Body, label: Label, size: number): AsyncGenerator<FileContent> {
+  let offset = 0;
+  for await (const data of body.chunks()) {
+    yield file({ ...label, data, offset, size });
+    offset += data.length;
+  }
+}
+
+async function readForm(request: IncomingMessage, body: Body, query: URLSearchParams): Promise<FileContent[]> {
+  const bytes = await body.whole("Send the file as the body itself, not in a form.");
+  const form = await new Response(bytes, { headers: { "content-type": request.headers["content-type"] as string } })
+    .formData()
+    .catch(() => Promise.reject(invalid("The body is not the multipart/form-data that its Content-Type says.")));
+  const files: File[] = [];
+  form.forEach((value, field) => {
+    if (typeof value === "string") query.append(field, value);
+    else files.push(value);
+  });
+  return Promise.all(
+    files.map(async (one) => file({ name: one.name, mimeType: one.type, data: await one.arrayBuffer() })),
+  );
+}

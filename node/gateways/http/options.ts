@@ -1,0 +1,48 @@
+// The query belongs to a tool's `params`, so the options of a call travel as headers.
+import type { IncomingMessage } from "node:http";
+import type { Address, CallOptions, Room } from "../../index.js";
+import { invalid } from "./errors.js";
+import { header, objectHeader } from "./headers.js";
+
+/** A third of the 60 s after which proxies commonly cut a quiet link. */
+const DEFAULT_HEARTBEAT = 20_000;
+const MIN_HEARTBEAT = 50;
+
+function milliseconds(request: IncomingMessage, name: string): number | undefined {
+  const text = header(request, name);
+  if (text === undefined) return undefined;
+  if (text === "none") return Infinity;
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw invalid(`The ${name} header must be a number of milliseconds, of up to 9 digits, or none.`);
+}
+
+export function readHeartbeat(request: IncomingMessage): number {
+  return Math.max(MIN_HEARTBEAT, milliseconds(request, "Toolroom-Heartbeat") ?? DEFAULT_HEARTBEAT);
+}
+
+/** The host that `Toolroom-To` names: by id, or else by name. */
+export async function readAddress(request: IncomingMessage, room: Room): Promise<Address | undefined> {
+  const name = header(request, "Toolroom-To");
+  if (name === undefined) return undefined;
+  try {
+    return (await room.toolkitsOf({ id: name })).length > 0 ? { id: name } : { name };
+  } catch (error) {
+    throw error instanceof TypeError ? invalid("The Toolroom-To header must be a participant's id or name.") : error;
+  }
+}
+
+export function readCallOptions(request: IncomingMessage): CallOptions {
+  const subject = header(request, "Toolroom-On-Behalf-Of");
+  const background = header(request, "Toolroom-Background") ?? "false";
+  if (background !== "true" && background !== "false")
+    throw invalid("The Toolroom-Background header must be true or false.");
+  return {
+    // The header's specification has it quoted, and most clients send it bare.
+    key: header(request, "Idempotency-Key")?.replace(/^"(.*)"$/s, "$1"),
+    background: background === "true",
+    timeout: milliseconds(request, "Toolroom-Timeout"),
+    idleTimeout: milliseconds(request, "Toolroom-Idle-Timeout"),
+    meta: objectHeader(request, "Toolroom-Meta"),
+    onBehalfOf: subject === undefined ? undefined : { subject },
+  };
+}

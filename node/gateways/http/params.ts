@@ -1,0 +1,63 @@
+import { membersFor } from "../../../src/agent/arguments/repair.js";
+import { Converter } from "../../../src/agent/schema/convert.js";
+import { ANYTHING, allowsKind, allowsType, type Form, Forms, propertyOf } from "../../../src/agent/schema/forms.js";
+import type { JsonSchema } from "../../index.js";
+
+interface Reading {
+  readonly forms: Forms;
+  readonly root: Form[];
+}
+
+const UNTYPED: Reading = { forms: new Forms({}, 0), root: ANYTHING };
+const readings = new WeakMap<object, Reading>();
+
+function readingOf(schema: JsonSchema | undefined): Reading {
+  if (typeof schema !== "object") return UNTYPED;
+  let reading = readings.get(schema);
+  try {
+    if (!reading) {
+      const converter = new Converter();
+      const root = converter.convert(schema);
+      const forms = new Forms(converter.defs, converter.size);
+      reading = { forms, root: forms.of(root) };
+    }
+  } catch {
+    // The host judges the params either way.
+  }
+  readings.set(schema, reading ?? UNTYPED);
+  return reading ?? UNTYPED;
+}
+
+/** Text stays text wherever the schema allows that. Otherwise it is read as JSON, and a bare name as `true`. */
+function typed(text: string, allowed: Form[]): unknown {
+  const fits = (value: unknown): boolean => allowed.some((form) => allowsKind(form, value));
+  if (fits(text)) return text;
+  try {
+    const value: unknown = text === "" ? true : JSON.parse(text);
+    const rounded = typeof value === "number" && /^-?\d+$/.test(text) && !Number.isSafeInteger(value);
+    return fits(value) && !rounded ? value : text;
+  } catch {
+    return text;
+  }
+}
+
+/** A query's fields as a tool's `params`, each of the type that the schema wants. A repeated name makes a list. */
+export function readParams(query: URLSearchParams, schema: JsonSchema | undefined): object | undefined {
+  const texts = new Map<string, string[]>();
+  for (const [name, text] of query) if (!texts.get(name)?.push(text)) texts.set(name, [text]);
+  if (texts.size === 0) return undefined;
+  const { forms, root } = readingOf(schema);
+  const members = membersFor(Object.fromEntries(query), root, forms);
+  const fieldOf = (name: string, all: string[]): unknown => {
+    const allowed = forms.ofAny(members.flatMap((form) => propertyOf(form, name)));
+    const lists = allowed.filter((form) => allowsType(form, "array"));
+    if (all.length === 1) {
+      const value = typed(all[0] as string, allowed);
+      if (lists.length === 0 || allowed.some((form) => allowsKind(form, value))) return value;
+    }
+    return all.map((text, at) =>
+      typed(text, forms.ofAny(lists.map((form) => form.prefixItems?.[at] ?? form.items ?? true))),
+    );
+  };
+  return Object.fromEntries([...texts].map(([name, all]) => [name, fieldOf(name, all)]));
+}

@@ -1,0 +1,136 @@
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import { KiB } from "../../../protocol/limits.js";
+import type { ToolError } from "../../index.js";
+import { statusOf } from "../status.js";
+import { describeError, Refusal } from "./errors.js";
+
+/** How long a client may take nothing before it is dropped. */
+const STALL = 30_000;
+/** Written one at a time, so that a slow reader of a large value shows progress. */
+const PIECE_BYTES = 64 * KiB;
+/** How long the rest of an unwanted body is swallowed. Closing on it at once can reset the reply away. */
+const LINGER = 5000;
+
+export const JSON_TYPE = "application/json; charset=utf-8";
+
+/** Peers write what is sent, so no browser may render it, least of all as a page of this origin. */
+const NEVER_A_PAGE = {
+  "x-content-type-options": "nosniff",
+  "content-security-policy": "sandbox; default-src 'none'",
+  "cache-control": "no-store, no-transform",
+};
+
+/** One response: it waits for its reader, drops one that stalls, and keeps a quiet link alive. */
+export class Reply {
+  /** Aborts when the response is over, however it ended. */
+  readonly signal: AbortSignal;
+  readonly #request: IncomingMessage;
+  readonly #response: ServerResponse;
+  #heartbeat: NodeJS.Timeout | undefined;
+
+  constructor(request: IncomingMessage, response: ServerResponse) {
+    const controller = new AbortController();
+    this.signal = controller.signal;
+    this.#request = request;
+    this.#response = response;
+    // A response that waits behind another on its connection is not told when that closes.
+    const { socket } = request;
+    const over = (): void => {
+      socket.off("close", over);
+      clearInterval(this.#heartbeat);
+      controller.abort();
+    };
+    if (socket.destroyed) over();
+    else if (response.socket) response.once("close", over);
+    else {
+      socket.setMaxListeners(0).once("close", over);
+      response.once("close", over);
+    }
+  }
+
+  get begun(): boolean {
+    return this.#response.headersSent;
+  }
+
+  /** The reader has yet to take what was written. */
+  get behind(): boolean {
+    return this.#response.writableNeedDrain;
+  }
+
+  /** Runs `beat` whenever nothing was written for `interval`. */
+  keepAlive(interval: number, beat: () => void): void {
+    if (interval < Infinity && !this.signal.aborted) this.#heartbeat = setInterval(beat, interval);
+  }
+
+  /** Says that the request is still being served, and leaves its status open. */
+  interim(): void {
+    if (this.begun || this.#request.httpVersion !== "1.1") return;
+    // Python's http.client takes any interim status but 100 for the final one, and Node's fetch fails at a 100.
+    if (/python/i.test(this.#request.headers["user-agent"] ?? "")) this.#response.writeContinue();
+    else this.#response.writeProcessing();
+  }
+
+  begin(status: number, headers: OutgoingHttpHeaders): void {
+    this.#response.writeHead(status, { ...NEVER_A_PAGE, ...headers });
+  }
+
+  /** Writes a few bytes without waiting. */
+  note(text: string): void {
+    if (!this.#response.writableEnded) this.#response.write(text);
+  }
+
+  /** Resolves when more may be written, or the client is gone. */
+  async write(data: string | Uint8Array): Promise<void> {
+    const bytes = typeof data === "string" ? Buffer.from(data) : data;
+    for (let at = 0; at < bytes.length && !this.signal.aborted; at += PIECE_BYTES) {
+      this.#heartbeat?.refresh();
+      if (!this.#response.write(bytes.subarray(at, at + PIECE_BYTES))) await this.#until("drain");
+    }
+  }
+
+  async end(): Promise<void> {
+    const request = this.#request;
+    clearInterval(this.#heartbeat);
+    this.#response.end();
+    await this.#until("finish");
+    if (request.resume().complete || request.socket.destroyed) return;
+    const timer = setTimeout(() => request.complete || request.socket.destroy(), LINGER).unref();
+    request.once("close", () => clearTimeout(timer));
+  }
+
+  async send(status: number, headers: OutgoingHttpHeaders, data: string | Uint8Array): Promise<void> {
+    this.begin(status, { ...headers, "content-length": Buffer.byteLength(data) });
+    await this.write(data);
+    await this.end();
+  }
+
+  json(value: unknown, status = 200, headers: OutgoingHttpHeaders = {}): Promise<void> {
+    return this.send(status, { ...headers, "content-type": JSON_TYPE }, `${JSON.stringify(value)}\n`);
+  }
+
+  /** Once the status has left, cutting the connection is the only way to say that the body is not whole. */
+  async fail(error: ToolError): Promise<void> {
+    if (this.begun || this.signal.aborted) return void this.#response.destroy();
+    const own = error instanceof Refusal ? error : undefined;
+    const headers: OutgoingHttpHeaders = { ...own?.headers };
+    if (error.retryAfter !== undefined)
+      headers["retry-after"] = String(Math.max(0, Math.ceil(error.retryAfter / 1000)));
+    await this.json({ error: describeError(error) }, own?.status ?? statusOf(error), headers);
+  }
+
+  #until(event: "drain" | "finish"): Promise<void> | undefined {
+    const response = this.#response;
+    if (this.signal.aborted) return undefined;
+    return new Promise((resolve) => {
+      const timer = setTimeout(() => this.#request.socket.destroy(), STALL);
+      const done = (): void => {
+        clearTimeout(timer);
+        response.off(event, done);
+        this.signal.removeEventListener("abort", done);
+        resolve();
+      };
+      response.on(event, done);
+      this.signal.addEventListener("abort", done);
+    });
+  }
+}

@@ -1,0 +1,74 @@
+import { basename, extname } from "node:path";
+import { messageOf } from "../../../../protocol/errors.js";
+import { openApiToolkit } from "../../../toolkits/openapi/toolkit.js";
+import { UsageError } from "../../exit.js";
+import { duration, filled, list, repeated, size } from "../../values.js";
+import { addCredentialOptions, type CredentialFlags, readCredentialOptions } from "../credential-flags.js";
+import type { Source } from "../source.js";
+
+interface Flags extends CredentialFlags {
+  openapi?: string;
+  openapiName?: string;
+  openapiInclude?: string[];
+  openapiExclude?: string[];
+  openapiApproval?: string[];
+  openapiHeader?: string[];
+  openapiTimeout?: number;
+  maxSpecBytes?: number;
+  maxResponseBytes?: number;
+  baseUrl?: string;
+  allowDomain?: string[];
+  allowPrivate?: boolean;
+}
+
+export const openapi: Source<Flags> = {
+  define(command) {
+    command
+      .option("--openapi <file or URL>", "a tool for each operation of this OpenAPI description", filled)
+      .option("--openapi-name <name>", "that toolkit's name (default: the file's)")
+      .option("--openapi-include <patterns>", 'only these operations, as in listPets,tag:store,"GET /pets/*"', list)
+      .option("--openapi-exclude <patterns>", "not these operations", list)
+      .option("--openapi-approval <patterns>", "calls of these operations wait for a person", list)
+      .option("--openapi-header <name: value>", "sent with each request to the API", repeated)
+      .option("--openapi-timeout <time>", "a deadline for each call", duration)
+      .option("--base-url <url>", "the API's address (default: the description's)")
+      .option("--allow-domain <hosts>", "other hosts that its requests may go to", list)
+      .option("--allow-private", "addresses from the description and from redirects may be private")
+      .option("--max-spec-bytes <size>", "the largest description (default: 32MiB)", size)
+      .option("--max-response-bytes <size>", "the largest response (default: 64MiB)", size);
+    addCredentialOptions(command);
+  },
+
+  async open(flags, { signal, logger }) {
+    const { openapi: spec, baseUrl, allowPrivate, maxSpecBytes, maxResponseBytes } = flags;
+    if (spec === undefined) return [];
+    try {
+      const kit = await openApiToolkit({
+        ...(await readCredentialOptions(flags)),
+        ...{ spec, baseUrl, allowPrivate, maxSpecBytes, maxResponseBytes, signal, logger },
+        name: flags.openapiName ?? nameOf(spec),
+        include: flags.openapiInclude,
+        exclude: flags.openapiExclude,
+        approval: flags.openapiApproval,
+        headers: Object.fromEntries(flags.openapiHeader?.map(readHeader) ?? []),
+        timeout: flags.openapiTimeout,
+        allowedDomains: flags.allowDomain,
+      });
+      return [kit];
+    } catch (error) {
+      throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
+    }
+  },
+};
+
+function nameOf(spec: string): string {
+  const path = /^https?:\/\//i.test(spec) && URL.canParse(spec) ? new URL(spec).pathname : spec;
+  const words = basename(path, extname(path)).match(/[\w-]+/g) ?? ["openapi"];
+  return words.join("_").slice(0, 64);
+}
+
+function readHeader(text: string): [string, string] {
+  const [, name, value = ""] = /^([^:]+):(.*)$/s.exec(text) ?? [];
+  if (!name) throw new UsageError('Write --openapi-header as "Name: value".');
+  return [name.trim(), value.trim()];
+}

@@ -1,0 +1,141 @@
+import { isToolError, type Tool, toolkit } from "../../index.js";
+import { checkCredentials } from "../credentials/credential.js";
+import { Keyring } from "../credentials/keyring.js";
+import { AddressPolicy } from "./addresses.js";
+import type { Client } from "./call.js";
+import { loadDescription, specUrl } from "./description.js";
+import { Network } from "./network.js";
+import { type Api, operationTool, shortened } from "./operation-tool.js";
+import { listOperations, type Operation, pick } from "./operations.js";
+import { type OpenApiOptions, readOptions, type Settings } from "./options.js";
+import { slot } from "./parameters.js";
+import { type Node, nodeOf, References, textOf } from "./references.js";
+import { Schemas } from "./schemas.js";
+import { Security } from "./security.js";
+import { serverOf } from "./servers.js";
+
+export async function buildToolkit(options: OpenApiOptions) {
+  const settings = readOptions(options);
+  const { name, middleware } = settings;
+  // A wrong name or option is reported before a large description is read.
+  toolkit({ name, middleware, tools: {} });
+  const policy = new AddressPolicy(settings);
+  const network = new Network(policy, settings.agent);
+  const keyring = new Keyring(settings, network.post);
+  const root = await load(settings);
+  const tools = await toolsOf(root, { settings, network, keyring }, policy);
+  const { title, description } = nodeOf(root.info);
+  const kit = toolkit({ name, middleware, tools, title: textOf(title), description: shortened(textOf(description)) });
+  const close = async (): Promise<void> => {
+    keyring.close();
+    network.close();
+  };
+  return Object.assign(kit, { close, [Symbol.asyncDispose]: close });
+}
+
+/** The description's own address is good for fetching it, and for nothing else. It gets no credentials. */
+async function load(settings: Settings): Promise<Node> {
+  const { allowPrivate, agent } = settings;
+  const policy = new AddressPolicy({
+    baseUrl: specUrl(settings),
+    allowedDomains: settings.allowedDomains,
+    allowPrivate,
+  });
+  const network = new Network(policy, agent);
+  try {
+    return await loadDescription(settings, network);
+  } finally {
+    network.close();
+  }
+}
+
+async function toolsOf(root: Node, client: Client, policy: AddressPolicy): Promise<Record<string, Tool>> {
+  const { settings } = client;
+  const warn = (message: string): void => settings.logger.warn(`${settings.name}: ${message}`);
+  let firstFault: string | undefined;
+  const skip = (what: string, error: unknown): void => {
+    const message = `${what} is skipped. ${(error as Error).message}`;
+    firstFault ??= message;
+    warn(message);
+  };
+  const references = new References(root);
+  const all = listOperations(root, references, skip);
+  const picked = (option: "include" | "exclude" | "approval", otherwise: boolean): Set<Operation> => {
+    const filter = settings[option] ?? otherwise;
+    if (typeof filter === "boolean") return new Set(filter ? all : []);
+    return pick(all, filter, (pattern) => warn(`${JSON.stringify(pattern)} in ${option} matches no operation.`));
+  };
+  const [included, excluded, held] = [picked("include", true), picked("exclude", false), picked("approval", false)];
+  const isHosted = (operation: Operation): boolean => included.has(operation) && !excluded.has(operation);
+  const hosted = all.filter(isHosted);
+  const security = new Security(root, references, hosted, policy);
+  const version = textOf(root.openapi) ?? "3.1";
+  const api: Api = {
+    ...client,
+    references,
+    security,
+    requests: new Schemas(references, version, "request"),
+    responses: settings.validateOutput ? new Schemas(references, version, "response") : undefined,
+    filled: filledSlots(settings, security),
+    withheld: new Set(all.filter((each) => !isHosted(each)).map(({ method, path }) => `${method} ${path}`)),
+  };
+  const tools: [string, Tool][] = [];
+  const origins = new Set<string>();
+  for (const operation of hosted) {
+    settings.signal?.throwIfAborted();
+    try {
+      const server = chooseServer(operation, root, settings, policy);
+      const tool = { ...operationTool(operation, server, api), approval: held.has(operation) };
+      await prove(tool);
+      tools.push([operation.name, tool]);
+      origins.add(server.origin);
+    } catch (error) {
+      if (error instanceof NoServer && !hosted.some((each) => serverOf(each, root, specUrl(settings)))) throw error;
+      skip(`${operation.name} (${operation.method} ${operation.path})`, error);
+    }
+  }
+  if (tools.length === 0) {
+    const why =
+      firstFault ?? `The description has ${all.length} operations${all.length ? ", and the filters leave none" : ""}.`;
+    throw new TypeError(`${settings.name} has no tools. ${why}`);
+  }
+  for (const origin of origins) {
+    const obstacle = policy.obstacle(new URL(origin));
+    if (obstacle) warn(`Calls will be denied. ${obstacle}`);
+  }
+  return Object.fromEntries(tools);
+}
+
+class NoServer extends TypeError {}
+
+function chooseServer(operation: Operation, root: Node, settings: Settings, policy: AddressPolicy): URL {
+  if (settings.baseUrl !== undefined) return new URL(settings.baseUrl);
+  const server = serverOf(operation, root, specUrl(settings));
+  if (!server) throw new NoServer("The description gives no full address of its server. Give the base URL.");
+  // A relative address has the host that the operator gave for the description.
+  if (server.relative) policy.give(server.url);
+  else policy.describe(server.url);
+  return server.url;
+}
+
+function filledSlots({ credentials, headers = {} }: Settings, security: Security): Set<string> {
+  const known = typeof credentials === "function" ? [] : checkCredentials(credentials ?? []);
+  security.check(known);
+  return new Set([
+    ...(credentials ? security.keySlots() : []),
+    ...Object.keys(headers).map((name) => slot("header", name)),
+    ...known.flatMap((each) => (each.type === "apiKey" && each.name ? [slot(each.in ?? "header", each.name)] : [])),
+  ]);
+}
+
+/** Throws if hosting the tool would. A toolkit reads all its schemas at its first call, whichever tool that names. */
+async function prove(tool: Tool): Promise<void> {
+  try {
+    await toolkit({ name: "_", tools: { _: tool } })
+      .stream("absent" as "_")
+      .next();
+  } catch (error) {
+    if (!isToolError(error) || error.code !== "not_found")
+      throw new Error((error as Error).message.replace("Tool _._: ", ""));
+  }
+}

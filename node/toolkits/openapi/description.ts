@@ -1,0 +1,71 @@
+import { createReadStream } from "node:fs";
+import { ToolError } from "../../index.js";
+import { isWebUrl } from "../credentials/credential.js";
+import { readAll } from "./bytes.js";
+import type { Network } from "./network.js";
+import type { Settings } from "./options.js";
+import { isNode, type Node, textOf } from "./references.js";
+
+const FETCH_TIMEOUT = 30_000;
+/** How often aliases may repeat a node. Without a bound, a few lines of YAML stand for gigabytes. */
+const MAX_ALIAS_COUNT = 10_000;
+
+export const specUrl = ({ spec }: Settings): URL | undefined =>
+  (typeof spec === "string" || spec instanceof URL) && isWebUrl(String(spec)) ? new URL(spec) : undefined;
+
+/** Reads and parses the description, and checks that it is one. */
+export async function loadDescription(settings: Settings, network: Network): Promise<Node> {
+  const { spec } = settings;
+  const url = specUrl(settings);
+  const parsed = typeof spec !== "string" && !(spec instanceof URL);
+  if (!url && !parsed && /^\s*\{|\n/.test(String(spec)))
+    throw new TypeError("spec is a path, a URL or a parsed object, and not the description's text.");
+  const what = `The OpenAPI description${parsed ? "" : ` ${url ? url.origin + url.pathname : spec}`}`;
+  const root = parsed ? spec : await parse(await read(url ?? spec, what, settings, network), what);
+  if (isNode(root) && root.swagger !== undefined && root.openapi === undefined)
+    throw new TypeError(`${what} is Swagger 2. Convert it to OpenAPI 3 first, as with swagger2openapi.`);
+  if (!isNode(root) || !isNode(root.paths)) throw new TypeError(`${what} has no paths, so it describes no operations.`);
+  const version = textOf(root.openapi) ?? "3";
+  if (!/^v?3\b/.test(version)) throw new TypeError(`${what} is of version ${version.slice(0, 20)}, and not 3.`);
+  return root;
+}
+
+async function read(source: string | URL, what: string, settings: Settings, network: Network): Promise<string> {
+  const { maxSpecBytes, signal } = settings;
+  const tooLarge = () => new ToolError("too_large", `${what} is over maxSpecBytes (${maxSpecBytes} bytes).`);
+  try {
+    const chunks = specUrl(settings) ? download(source as URL, network, signal) : createReadStream(source, { signal });
+    const bytes = await readAll(chunks, maxSpecBytes, tooLarge);
+    // Windows PowerShell saves UTF-16.
+    return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+  } catch (error) {
+    signal?.throwIfAborted();
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (code === "too_large") throw error;
+    throw new TypeError(`${what} cannot be read: ${code === "ENOENT" ? "there is no such file." : message}`);
+  }
+}
+
+async function* download(url: URL, network: Network, stop: AbortSignal | undefined): AsyncGenerator<Uint8Array> {
+  const signal = AbortSignal.any([AbortSignal.timeout(FETCH_TIMEOUT), ...(stop ? [stop] : [])]);
+  const headers = { accept: "application/json, application/yaml, */*;q=0.8" };
+  const reply = await network.follow({ url, method: "GET", headers, signal });
+  if (reply.status < 300) return yield* reply.body;
+  reply.body.destroy();
+  throw new Error(`its server answered with status ${reply.status}.`);
+}
+
+async function parse(text: string, what: string): Promise<unknown> {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // YAML also reads JSON with trailing commas, and it names the line of a fault.
+  }
+  if (/^\s*</.test(text)) throw new TypeError(`${what} is a web page. Give the JSON or YAML file that it shows.`);
+  const yaml = await import("yaml");
+  try {
+    return yaml.parse(text, { uniqueKeys: false, merge: true, logLevel: "error", maxAliasCount: MAX_ALIAS_COUNT });
+  } catch (error) {
+    throw new TypeError(`${what} is neither JSON nor YAML: ${(error as Error).message.split(/:?\n/)[0]}.`);
+  }
+}

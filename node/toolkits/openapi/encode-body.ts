@@ -1,0 +1,99 @@
+import { randomUUID } from "node:crypto";
+import { ToolError } from "../../index.js";
+import type { Body } from "./body.js";
+import { essence, isJson } from "./media.js";
+import { styleOf } from "./parameters.js";
+import { isNode, nodeOf, textOf } from "./references.js";
+import { asText, pairs } from "./styles.js";
+
+export interface Encoded {
+  type: string;
+  bytes: Uint8Array;
+}
+
+type Path = (string | number)[];
+
+export function invalid(path: Path, message: string): ToolError {
+  return new ToolError("invalid_input", `${path.join(".")} ${message}.`, { issues: [{ path, message }] });
+}
+
+/** A description may give a range such as `image/*`, or a list. A request has to say one type. */
+const exact = (type: unknown): string | undefined =>
+  typeof type === "string" && /^[\w.+-]+\/[\w.+-]+( *;[ -~]*)?$/.test(type) ? type : undefined;
+
+export function encodeBody(body: Body, value: unknown): Encoded {
+  const encoded = (content: string, otherwise: string) => ({
+    type: exact(body.type) ?? otherwise,
+    bytes: Buffer.from(content),
+  });
+  switch (body.kind) {
+    case "json":
+      return encoded(JSON.stringify(value), "application/json");
+    case "text":
+      return encoded(asText(value), "text/plain");
+    case "form":
+      return encoded(typeof value === "string" ? value : form(body, value), essence(body.type));
+    case "multipart":
+      return multipart(body, value);
+    case "bytes":
+      return readFile(value, ["body"], body.type);
+  }
+}
+
+function fieldsOf(value: unknown): [string, unknown][] {
+  if (!isNode(value)) throw invalid(["body"], "must be an object of the form's fields");
+  return Object.entries(value).filter(([, field]) => field !== null);
+}
+
+function form({ encoding }: Body, value: unknown): string {
+  const encodeField = ([name, field]: [string, unknown]): string[] => {
+    const rule = nodeOf(encoding[name]);
+    const styled = rule.style !== undefined || rule.explode !== undefined;
+    // With no style, an object is JSON text.
+    const json = !styled && (isNode(field) || isJson(textOf(rule.contentType) ?? ""));
+    return pairs(json ? JSON.stringify(field) : field, styleOf(name, rule, "form"));
+  };
+  return fieldsOf(value).flatMap(encodeField).join("&");
+}
+
+function readFile(value: unknown, path: Path, declared: unknown): Encoded & { name: string | undefined } {
+  const given = isNode(value) ? value : { text: value };
+  const { name, mimeType, text, base64 } = given as Record<string, string | undefined>;
+  if ((text === undefined) === (base64 === undefined)) throw invalid(path, "needs either text or base64");
+  // Node decodes whatever it is given, and drops what is no base64 without a word.
+  if (base64 !== undefined && (/[^\w+/=\s-]/.test(base64) || /=\s*[^=\s]/.test(base64)))
+    throw invalid([...path, "base64"], "is not base64");
+  if (mimeType !== undefined && !exact(mimeType)) throw invalid([...path, "mimeType"], "is not a media type");
+  return {
+    name,
+    type: mimeType ?? exact(declared) ?? "application/octet-stream",
+    bytes: base64 === undefined ? Buffer.from(asText(text)) : Buffer.from(base64, "base64"),
+  };
+}
+
+/** `FormData` would rewrite a field's line breaks, and cannot give a field a type without making it a file. */
+function multipart({ type, encoding, files }: Body, value: unknown): Encoded {
+  const boundary = randomUUID();
+  const quoted = (name: string): string => `"${name.replace(/["\r\n]/g, encodeURIComponent)}"`;
+  const chunks: Uint8Array[] = [];
+  const add = (field: string, bytes: Uint8Array, partType?: string, fileName?: string): void => {
+    const names = `name=${quoted(field)}${fileName === undefined ? "" : `; filename=${quoted(fileName)}`}`;
+    const head = `Content-Disposition: form-data; ${names}\r\n${partType ? `Content-Type: ${partType}\r\n` : ""}`;
+    chunks.push(Buffer.from(`--${boundary}\r\n${head}\r\n`), bytes, Buffer.from("\r\n"));
+  };
+  for (const [field, content] of fieldsOf(value)) {
+    const declared = exact(nodeOf(encoding[field]).contentType);
+    const json = !files.has(field) && isJson(declared ?? "") && typeof content !== "string";
+    const items = Array.isArray(content) && !json ? content : [content];
+    for (const [index, item] of items.entries()) {
+      if (files.has(field)) {
+        const part = readFile(item, ["body", field, ...(items === content ? [index] : [])], declared);
+        add(field, part.bytes, part.type, part.name || field);
+      } else
+        add(field, Buffer.from(asText(item)), declared ?? (item instanceof Object ? "application/json" : undefined));
+    }
+  }
+  chunks.push(Buffer.from(`--${boundary}--\r\n`));
+  const kind = exact(essence(type)) ?? "multipart/form-data";
+  return { type: `${kind}; boundary=${boundary}`, bytes: Buffer.concat(chunks) };
+}

@@ -1,0 +1,148 @@
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import http from "node:http";
+import https from "node:https";
+import { isIP, type LookupFunction } from "node:net";
+import { pipeline, Readable, type Transform } from "node:stream";
+import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
+import { ToolError } from "../../index.js";
+import type { Post } from "../credentials/token-endpoint.js";
+import { type AddressPolicy, bareHost } from "./addresses.js";
+
+export interface Request {
+  url: URL;
+  method: string;
+  /** By lower-case name. */
+  headers: Record<string, string>;
+  body?: Uint8Array | undefined;
+  signal: AbortSignal;
+}
+
+export interface Reply {
+  status: number;
+  headers: http.IncomingHttpHeaders;
+  /** Decompressed. It has to be read or destroyed. */
+  body: Readable;
+  /** Whether a redirect led here. */
+  redirected?: boolean;
+}
+
+const MAX_REDIRECTS = 5;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const POOL = { keepAlive: true, timeout: 4000 };
+
+/** HTTP requests that go only where the policy lets them. `fetch` has no say in which address it connects to. */
+export class Network {
+  readonly #policy: AddressPolicy;
+  readonly #agent: http.Agent | undefined;
+  readonly #pools = { http: new http.Agent(POOL), https: new https.Agent(POOL) };
+
+  constructor(policy: AddressPolicy, agent?: object) {
+    this.#policy = policy;
+    this.#agent = agent as http.Agent | undefined;
+  }
+
+  /** Sends a request, and follows its redirects. */
+  async follow(first: Request): Promise<Reply> {
+    let request = first;
+    for (let hops = 0; ; hops++) {
+      const reply = await this.#send(request);
+      const { location } = reply.headers;
+      if (!REDIRECTS.includes(reply.status) || !location) return { ...reply, redirected: hops > 0 };
+      reply.body.destroy();
+      if (hops === MAX_REDIRECTS) throw new ToolError("failed", `There were over ${MAX_REDIRECTS} redirects.`);
+      request = redirected(request, reply.status, location);
+    }
+  }
+
+  /** For a token endpoint. */
+  readonly post: Post = async (url, { method, headers, body, signal }) => {
+    const reply = await this.#send({ url: new URL(url), method, headers, body: Buffer.from(body), signal });
+    const empty = [204, 205, 304].includes(reply.status) && reply.body.resume();
+    return new Response(empty ? null : (Readable.toWeb(reply.body) as ReadableStream), { status: reply.status });
+  };
+
+  close(): void {
+    for (const pool of Object.values(this.#pools)) pool.destroy();
+  }
+
+  /** Throws `denied` unless the policy allows `url`. Gives its addresses if they had to be looked up. */
+  async #check(url: URL): Promise<LookupAddress[] | undefined> {
+    const host = bareHost(url);
+    const unknown = this.#policy.standing(url) === "public" && !isIP(host);
+    const found = unknown ? await lookup(host, { all: true }) : undefined;
+    const obstacle = this.#policy.obstacle(
+      url,
+      found?.map(({ address }) => address),
+    );
+    if (obstacle) throw new ToolError("denied", obstacle);
+    return found;
+  }
+
+  async #send({ url, method, headers, body, signal }: Request): Promise<Reply> {
+    const addresses = await this.#check(url);
+    signal.throwIfAborted();
+    const secure = url.protocol === "https:";
+    const options = {
+      method,
+      signal,
+      agent: this.#agent ?? this.#pools[secure ? "https" : "http"],
+      headers: {
+        "user-agent": "toolroom",
+        "accept-encoding": "gzip, br",
+        ...headers,
+        ...(body && { "content-length": body.length }),
+      },
+      ...(addresses && { lookup: pinned(addresses) }),
+    };
+    const attempt = () =>
+      new Promise<http.IncomingMessage>((resolve, reject) => {
+        let answered = false;
+        const request = (secure ? https : http).request(url, options, (response) => {
+          answered = true;
+          resolve(response);
+        });
+        request.on("error", ({ code, message }: NodeJS.ErrnoException) => {
+          if (answered) return;
+          // A server may close an idle connection just as it is taken from the pool.
+          const stale = request.reusedSocket && code === "ECONNRESET";
+          if (stale && ["GET", "HEAD", "OPTIONS"].includes(method)) resolve(attempt());
+          else reject(new Error(`${url.host} gave no answer (${message || code}).`));
+        });
+        request.end(body);
+      });
+    const response = await attempt();
+    return { status: response.statusCode ?? 0, headers: response.headers, body: decompressed(response) };
+  }
+}
+
+/** The socket connects to the very addresses that were checked: a second look-up could give others. */
+function pinned(addresses: LookupAddress[]): LookupFunction {
+  const [{ address, family }] = addresses as [LookupAddress];
+  return (_host, { all }, done) => process.nextTick(() => (all ? done(null, addresses) : done(null, address, family)));
+}
+
+function redirected(request: Request, status: number, location: string): Request {
+  if (!URL.canParse(location, request.url)) throw new ToolError("failed", "A redirect names no valid address.");
+  const url = new URL(location, request.url);
+  url.username = url.password = "";
+  if (request.url.protocol === "https:" && url.protocol === "http:")
+    throw new ToolError("denied", `A redirect leads from https to http://${url.host}.`);
+  const fetches = status === 303 ? request.method !== "HEAD" : status < 303 && request.method === "POST";
+  // Any header may be a credential, so another origin gets only those that cannot be.
+  const stays = ([name]: [string, string]): boolean =>
+    name === "content-type" ? !fetches : name === "accept" || url.origin === request.url.origin;
+  const headers = Object.fromEntries(Object.entries(request.headers).filter(stays));
+  return { ...request, url, headers, ...(fetches && { method: "GET", body: undefined }) };
+}
+
+function decompressed(response: http.IncomingMessage): Readable {
+  const encoding = response.headers["content-encoding"]?.toLowerCase() ?? "";
+  let decoder: Transform;
+  // Without these flags, the empty body of a HEAD or a 204 counts as cut short.
+  if (/^((x-)?gzip|deflate)$/.test(encoding)) decoder = createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
+  else if (encoding === "br") decoder = createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH });
+  else return response;
+  // An error reaches whoever reads the decoder.
+  return pipeline(response, decoder, () => {});
+}

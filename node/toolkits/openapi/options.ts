@@ -1,0 +1,86 @@
+import { validateHeaderName, validateHeaderValue } from "node:http";
+import type { Logger, Middleware } from "../../index.js";
+import { isWebUrl } from "../credentials/credential.js";
+import type { CredentialOptions } from "../credentials/keyring.js";
+import { isNode } from "./references.js";
+
+/** An operation as a filter sees it. */
+export interface OpenApiOperation {
+  /** Its tool's name. */
+  readonly name: string;
+  readonly operationId: string | undefined;
+  /** In capitals. */
+  readonly method: string;
+  readonly path: string;
+  readonly tags: readonly string[];
+  readonly deprecated: boolean;
+}
+
+/** Patterns such as `listPets`, `tag:store` and `GET /pets/*`, in which `*` is any text, or a function. */
+export type OpenApiFilter = string | readonly string[] | ((operation: OpenApiOperation) => boolean);
+
+export interface OpenApiOptions extends CredentialOptions {
+  name: string;
+  /** The OpenAPI description: a path, a URL or the parsed object. */
+  spec: string | URL | object;
+  /** Takes the place of the description's `servers`. It may be private. */
+  baseUrl?: string | URL;
+  /** Default: all operations. */
+  include?: OpenApiFilter;
+  exclude?: OpenApiFilter;
+  /** The operations whose calls wait for a person, or `true` for all. */
+  approval?: OpenApiFilter | boolean;
+  /** Sent with each request to the API. */
+  headers?: Readonly<Record<string, string>>;
+  /** Other hosts that requests may go to, such as `auth.example.com` or `*.example.com`. */
+  allowedDomains?: readonly string[];
+  /** Lets addresses from the description and from redirects be private. */
+  allowPrivate?: boolean;
+  /** Holds JSON results to the description's schemas, and shows those to callers. */
+  validateOutput?: boolean;
+  /** A deadline for each call, in milliseconds. Default: none. */
+  timeout?: number;
+  /** Default 64 MiB. It counts one item of a stream. */
+  maxResponseBytes?: number;
+  /** Default 32 MiB. */
+  maxSpecBytes?: number;
+  /** An `http.Agent` for all requests: a proxy, your own CAs or a client certificate. */
+  agent?: object;
+  middleware?: readonly Middleware[];
+  /** Gets the warnings. Default: the console. */
+  logger?: Logger;
+  /** Stops the loading. */
+  signal?: AbortSignal;
+}
+
+export type Settings = OpenApiOptions & Required<Pick<OpenApiOptions, "maxResponseBytes" | "maxSpecBytes" | "logger">>;
+
+const OPTIONS = `name spec baseUrl include exclude approval headers allowedDomains allowPrivate validateOutput timeout
+  maxResponseBytes maxSpecBytes agent middleware logger signal credentials tokenStore tokenKey showLink`.split(/\s+/);
+
+export function readOptions(options: OpenApiOptions): Settings {
+  if (!isNode(options) || !options.spec) throw new TypeError("openApiToolkit needs a spec: a path, URL or object.");
+  // A misspelled filter would otherwise host every operation.
+  const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
+  if (unknown) throw new TypeError(`openApiToolkit has no option ${unknown}. It takes ${OPTIONS.join(", ")}.`);
+  const { baseUrl, maxResponseBytes = 64 * 2 ** 20, maxSpecBytes = 32 * 2 ** 20, timeout = Infinity } = options;
+  for (const [name, value] of Object.entries({ maxResponseBytes, maxSpecBytes, timeout })) {
+    if (typeof value !== "number" || !(value >= 1)) throw new TypeError(`${name} must be a number of at least 1.`);
+  }
+  if (baseUrl !== undefined) {
+    if (!isWebUrl(String(baseUrl))) throw new TypeError("baseUrl must be an http or https URL.");
+    const { username, password } = new URL(baseUrl);
+    if (username || password) throw new TypeError("baseUrl holds a user name or password. Give them as credentials.");
+  }
+  const headers = Object.entries(options.headers ?? {}).map(([name, value]) => {
+    try {
+      validateHeaderName(name);
+      validateHeaderValue(name, value);
+    } catch {
+      throw new TypeError("headers holds a name or a value that HTTP does not allow.");
+    }
+    return [name.toLowerCase(), String(value)];
+  });
+  const logger = options.logger ?? console;
+  return { ...options, maxResponseBytes, maxSpecBytes, logger, headers: Object.fromEntries(headers) };
+}

@@ -1,0 +1,108 @@
+// From a reply to a tool's result or error.
+import { STATUS_CODES } from "node:http";
+import { type Context, file, ToolError } from "../../index.js";
+import { readAll } from "./bytes.js";
+import { essence, isEventStream, isJson, isText } from "./media.js";
+import type { Reply } from "./network.js";
+import { decoded } from "./references.js";
+
+const MAX_ERROR_BYTES = 64 * 1024;
+const MAX_QUOTE_LENGTH = 1000;
+/** An error's `data` is dropped whole above 8 KiB. */
+const MAX_DATA_BYTES = 4096;
+const PROGRESS_INTERVAL = 250;
+
+export const tooLarge = (limit: number): ToolError =>
+  new ToolError("too_large", `The response is over maxResponseBytes (${limit} bytes).`);
+
+export function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** Gives `undefined` for bytes that are no text in the reply's character set. */
+function decode(bytes: Uint8Array, type: string): string | undefined {
+  try {
+    const charset = /charset="?([\w-]+)/i.exec(type)?.[1] ?? "utf-8";
+    return new TextDecoder(charset, { fatal: !isJson(type) }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+function fileName(disposition = ""): string | undefined {
+  const [, extended] = /filename\*=utf-8'[^']*'([^;\s]+)/i.exec(disposition) ?? [];
+  if (extended) return decoded(extended);
+  const [, quoted, bare] = /filename=(?:"((?:[^"\\]|\\.)*)"|([^;]+))/i.exec(disposition) ?? [];
+  const name = quoted?.replace(/\\(.)/g, "$1") ?? bare?.trim();
+  // Node reads a header as Latin-1, and servers send UTF-8.
+  return name && (decode(Buffer.from(name, "latin1"), "") ?? name);
+}
+
+export async function readResult(reply: Reply, name: string, limit: number, ctx: Context): Promise<unknown> {
+  const { headers } = reply;
+  const total = headers["content-encoding"] ? undefined : Number(headers["content-length"]) || undefined;
+  if (total && total > limit) throw tooLarge(limit);
+  let reported = performance.now();
+  const report = (done: number): void => {
+    if (performance.now() - reported < PROGRESS_INTERVAL) return;
+    reported = performance.now();
+    ctx.progress({ done, total });
+  };
+  const data = await readAll(reply.body, limit, () => tooLarge(limit), report);
+  const type = headers["content-type"] ?? "";
+  const saved = /^\s*attachment/i.test(headers["content-disposition"] ?? "") && !isJson(type);
+  if (data.length === 0 && !saved) return undefined;
+  const text = !saved && (!type || isJson(type) || isText(type)) ? decode(data, type) : undefined;
+  if (text !== undefined) return !type || isJson(type) ? parsed(text) : text;
+  return file({ name: fileName(headers["content-disposition"]) ?? name, mimeType: essence(type), data });
+}
+
+/** Server-sent events as `{ event, id, data }`, or else JSON lines. It reads only as fast as its items are taken. */
+export async function* readItems({ headers, body }: Reply, limit: number): AsyncGenerator<unknown> {
+  const type = headers["content-type"] ?? "";
+  if (isJson(type)) return yield parsed((await readAll(body, limit, () => tooLarge(limit))).toString());
+  const items: unknown[] = [];
+  let line = "";
+  let feed = (text: string): void => {
+    const lines = text.split("\n");
+    lines[0] = line + lines[0];
+    line = lines.pop() as string;
+    if (line.length > limit) throw tooLarge(limit);
+    for (const each of lines) if (each.trim()) items.push(parsed(each));
+  };
+  if (isEventStream(type)) {
+    const { createParser } = await import("eventsource-parser");
+    feed = createParser({
+      maxBufferSize: limit,
+      onEvent: ({ event = "message", id, data }) => items.push({ event, id, data: parsed(data) }),
+      onError(error) {
+        if (error.type === "max-buffer-size-exceeded") throw tooLarge(limit);
+      },
+    }).feed;
+  }
+  const decoder = new TextDecoder();
+  for await (const chunk of body) {
+    feed(decoder.decode(chunk, { stream: true }));
+    yield* items.splice(0);
+  }
+  if (line.trim()) yield parsed(line);
+}
+
+/** The error for a status of 300 or more. */
+export async function refusal({ status, headers, body }: Reply, label: string, conceal: (text: string) => string) {
+  const bytes = await readAll(body, MAX_ERROR_BYTES, () => tooLarge(MAX_ERROR_BYTES)).catch(() => undefined);
+  const text = conceal(bytes?.toString() ?? "").trim();
+  const quote = text.replace(/\s+/g, " ").slice(0, MAX_QUOTE_LENGTH).toWellFormed();
+  const wait = headers["retry-after"] ?? "";
+  const retryAfter = /^\d+$/.test(wait) ? Number(wait) * 1000 : Math.max(0, Date.parse(wait) - Date.now());
+  const code = status === 401 || status === 403 ? "denied" : status === 429 || status === 503 ? "overloaded" : "failed";
+  const answer = `${status} ${STATUS_CODES[status] ?? ""}`.trim();
+  return new ToolError(code, `${label} answered ${answer}${quote ? `: ${quote}` : "."}`, {
+    data: { status, ...(text && Buffer.byteLength(JSON.stringify(text)) <= MAX_DATA_BYTES && { body: parsed(text) }) },
+    ...(retryAfter >= 0 && { retryAfter }),
+  });
+}

@@ -1,0 +1,1 @@
+export * from "../../src/agent/ai/index.js";

@@ -1,0 +1,1 @@
+export * from "../../node/server/index.js";

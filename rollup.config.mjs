@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import commonjs from "@rollup/plugin-commonjs";
 import { nodeResolve } from "@rollup/plugin-node-resolve";
@@ -45,6 +45,9 @@ const demoFiles = {
   },
 };
 
+/** npm sets this bit when it links the command, and a rebuild would take it away again. */
+const executable = { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) };
+
 if (existsSync("dist")) rmSync("dist", { recursive: true });
 
 export default [
@@ -52,7 +55,7 @@ export default [
   {
     input: { ...libraries, cli: "node/cli/main.ts", "cli-hooks": "node/cli/host/hooks.ts" },
     external: isPackage,
-    plugins: [typescript],
+    plugins: [typescript, executable],
     output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].js", hoistTransitiveImports: false },
   },
   // For a plain <script type="module">: no bare imports.

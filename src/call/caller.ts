@@ -25,6 +25,8 @@ export type Found = readonly Candidate[] | (() => ToolError);
 
 /** What a caller needs to know of its room. */
 export interface Directory {
+  /** Absent in a local call. */
+  readonly self?: { readonly id: string };
   /** The link, if calls may be opened on it now. */
   link(): Link | undefined;
   find(name: string, options: CallOptions): Found;

@@ -41,8 +41,8 @@ export interface CallOptions<Params = object> {
   /** With `onBehalfOf`: the server admits the call only if that participant's own grants allow it too. */
   withinGrants?: boolean;
   onProgress?: (progress: Progress) => void;
-  /** Told when the call begins and stops waiting for a person. */
-  onWaiting?: (waiting: boolean) => void;
+  /** Told when the call begins and stops waiting for a person. `callId` is its tool's `ctx.callId`. */
+  onWaiting?: (waiting: boolean, callId: string) => void;
   retry?: RetryOptions;
   /** Names an effect: calls with one key share one run and its outcome. At most 256 characters. */
   key?: string;

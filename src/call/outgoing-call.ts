@@ -21,6 +21,7 @@ import {
 import { ContentFault } from "../../protocol/json-value.js";
 import { formatBytes, KiB } from "../../protocol/limits.js";
 import type { Link } from "../../protocol/link.js";
+import { callIdOf } from "../../protocol/messages.js";
 import { readOutcome } from "../../protocol/outcome.js";
 import { type Content, type Encoded, encodeContent } from "../../protocol/records.js";
 import { onAbort } from "../abort.js";
@@ -317,12 +318,12 @@ export class OutgoingCall extends StreamingEnd {
   #setWaiting(waiting: boolean): void {
     if (waiting === this.#personAsked) return;
     this.#personAsked = waiting;
-    this.#tell("onWaiting", waiting);
+    this.#tell("onWaiting", waiting, callIdOf(this.#caller.directory.self?.id ?? "", this.number));
   }
 
-  #tell(hook: "onProgress" | "onWaiting", value: unknown): void {
+  #tell(hook: "onProgress" | "onWaiting", ...values: unknown[]): void {
     callBack(
-      () => this.options[hook]?.(value as never),
+      () => this.options[hook]?.(...(values as [never, never])),
       (error) => this.#caller.surroundings.logger.error(`${hook} of ${this.name} threw: ${messageOf(error)}`),
     );
   }

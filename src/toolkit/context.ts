@@ -137,9 +137,9 @@ export class CallContext implements Context {
   }
 
   #nested(options: CallOptions | undefined): CallOptions {
-    const onWaiting = (waiting: boolean): void => {
+    const onWaiting = (waiting: boolean, callId: string): void => {
       this.#call.waitsForPerson(waiting);
-      options?.onWaiting?.(waiting);
+      options?.onWaiting?.(waiting, callId);
     };
     return { onBehalfOf: this.#call.servedFor, ...options, onWaiting };
   }

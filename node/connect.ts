@@ -5,7 +5,7 @@ import { join } from "../src/room/join.js";
 import type { ConnectOptions as CoreOptions, Room } from "../src/room/room.js";
 import type { Transport } from "../src/runtime.js";
 import { runtime } from "./runtime.js";
-import { WS_OPTIONS, WsSocket } from "./ws-socket.js";
+import { WS_OPTIONS, WsSocket } from "./ws/socket.js";
 
 export interface ConnectOptions extends CoreOptions {
   /** Extra headers for the WebSocket request, as a proxy in front of the server may want. */
@@ -24,10 +24,16 @@ export function transportFor({ headers, agent }: ConnectOptions): Transport {
   return {
     dial(url, events) {
       const ws = new WebSocket(url, SUBPROTOCOL, { ...WS_OPTIONS, headers, agent: agent as Agent });
+      const socket = new WsSocket(ws, "client");
+      socket.recipient = { receive: events.message, receiveText: () => ws.terminate() };
       let reason: string | undefined;
       let denied = false;
-      ws.on("open", events.open);
-      ws.on("message", (data: Buffer, isBinary) => (isBinary ? events.message(data) : ws.terminate()));
+      ws.on("upgrade", (response) =>
+        ws.on("open", () => {
+          socket.takeOver(response.socket);
+          events.open();
+        }),
+      );
       ws.on("unexpected-response", (_, { statusCode }) => {
         denied = statusCode === 401 || statusCode === 403;
         reason = `it answered HTTP ${statusCode}. ${denied ? "Check its allowed origins and the host name" : "Check that this is a toolroom server's address"}`;
@@ -37,7 +43,7 @@ export function transportFor({ headers, agent }: ConnectOptions): Transport {
         reason ??= ADVICE[error.code ?? ""] ?? (error.message || error.code);
       });
       ws.on("close", () => events.close(reason ?? "the connection was closed", denied));
-      return new WsSocket(ws);
+      return socket;
     },
   };
 }

@@ -4,7 +4,7 @@ import { type WebSocket, WebSocketServer } from "ws";
 import { SUBPROTOCOL } from "../../protocol/frames.js";
 import type { Connection } from "../../src/switch/connection.js";
 import type { Switch } from "../../src/switch/switch.js";
-import { WS_OPTIONS, WsSocket } from "../ws-socket.js";
+import { WS_OPTIONS, WsSocket } from "../ws/socket.js";
 
 /** Answers an upgrade with a plain HTTP error. */
 export function refuseUpgrade(socket: Duplex, status: string, message: string): void {
@@ -18,12 +18,6 @@ function ignore(): void {}
 // The listeners are shared, and find their connection here: a closure for each would cost every idle socket memory.
 const CONNECTION = Symbol("connection");
 type RoomSocket = WebSocket & { [CONNECTION]: Connection };
-
-function onMessage(this: WebSocket, data: Buffer, isBinary: boolean): void {
-  const connection = (this as RoomSocket)[CONNECTION];
-  if (isBinary) connection.receive(data);
-  else connection.refuse({ code: "failed", message: "Protocol error: messages are binary." });
-}
 
 function onClose(this: WebSocket): void {
   (this as RoomSocket)[CONNECTION].close("dead");
@@ -45,10 +39,13 @@ export class Upgrader {
 
   upgrade(room: string, address: string, request: IncomingMessage, socket: Duplex, head: Buffer): void {
     this.#server.handleUpgrade(request, socket, head, (ws) => {
-      const connection = this.#switch.accept(room, new WsSocket(ws), address);
+      const transport = new WsSocket(ws, "server");
+      transport.takeOver(socket);
+      const connection = this.#switch.accept(room, transport, address);
+      transport.recipient = connection;
       (ws as RoomSocket)[CONNECTION] = connection;
       // An error is followed by a close.
-      ws.on("error", ignore).on("message", onMessage).on("close", onClose);
+      ws.on("error", ignore).on("close", onClose);
       if (ws.protocol !== SUBPROTOCOL)
         connection.refuse({ code: "denied", message: `This server speaks only ${SUBPROTOCOL}.` });
     });

@@ -60,6 +60,10 @@ export class Connection {
     }
   }
 
+  receiveText(): void {
+    this.refuse({ code: "failed", message: "Protocol error: messages are binary." });
+  }
+
   /** Says why, and closes. */
   refuse(refusal: Refusal): void {
     this.link.write(makeFrame(REFUSE, 0, 0, 0, this.#switch.shared.pack(refusal)));

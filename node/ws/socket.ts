@@ -1,0 +1,93 @@
+import type { Duplex } from "node:stream";
+import type { WebSocket } from "ws";
+import { MAX_FRAGMENT_BYTES } from "../../protocol/frames.js";
+import type { Socket } from "../../protocol/link.js";
+import { MAX_LINK_WINDOW } from "../../protocol/link-window.js";
+import { MessageReader } from "./reader.js";
+import { writeMessage } from "./write.js";
+
+/** For both sides. `closeTimeout` bounds the wait for the other side's answer to a close. */
+export const WS_OPTIONS = { perMessageDeflate: false, closeTimeout: 1000 };
+
+/**
+ * The link window keeps the backlog below this, unless the other side confirms what it has not read. Node counts a write
+ * in full until all of it has left, so an honest link can show two windows: one being written, and one behind it.
+ */
+const MAX_BACKLOG = MAX_LINK_WINDOW * 2.5;
+
+/** Up to this size, copying a message behind its header costs less than writing the two. */
+const SMALL_MESSAGE_BYTES = 2048;
+
+export interface Recipient {
+  /** The bytes stay as they are until the end of the tick. */
+  receive(bytes: Uint8Array): void;
+  /** A text message came, after which nothing is read. */
+  receiveText(): void;
+}
+
+/**
+ * A WebSocket whose handshake, pings and closing are left to ws, and whose messages are read and written here, on the
+ * stream beneath it. ws makes a new buffer for each message that it masks or puts together, and on a bulk stream
+ * collecting those takes longer than all the rest. Without compression it queues nothing, so the order holds.
+ */
+export class WsSocket extends MessageReader implements Socket {
+  recipient: Recipient | undefined;
+  readonly #ws: WebSocket;
+  readonly #client: boolean;
+  #stream: Duplex | undefined;
+  #wsListener: ((frame: Buffer) => void) | undefined;
+
+  constructor(ws: WebSocket, side: "client" | "server") {
+    super(side === "server");
+    this.#ws = ws;
+    this.#client = side === "client";
+  }
+
+  /** Call it in the tick in which ws opens. */
+  takeOver(stream: Duplex): void {
+    this.#stream = stream;
+    this.#wsListener = stream.listeners("data").at(-1) as (frame: Buffer) => void;
+    stream.on("data", this.read.bind(this)).off("data", this.#wsListener);
+  }
+
+  send(bytes: Uint8Array): boolean {
+    const stream = this.#stream;
+    const ws = this.#ws;
+    if (!stream || ws.readyState !== ws.OPEN) return true;
+    const backlog = stream.writableLength;
+    if (backlog > MAX_BACKLOG) {
+      ws.terminate();
+      return true;
+    }
+    // A message that has to wait should not hold on to the larger buffer that it was made in.
+    const copy = bytes.length <= (backlog > 0 ? MAX_FRAGMENT_BYTES : SMALL_MESSAGE_BYTES);
+    writeMessage(stream, bytes, this.#client, copy);
+    return copy || stream.writableLength === 0;
+  }
+
+  close(): void {
+    this.#ws.close(1000);
+  }
+
+  abort(): void {
+    this.#ws.terminate();
+  }
+
+  protected message(bytes: Uint8Array): void {
+    this.recipient?.receive(bytes);
+  }
+
+  protected control(frame: Buffer): void {
+    if (!this.#stream?.destroyed) this.#wsListener?.call(this.#stream, frame);
+  }
+
+  protected text(): void {
+    this.recipient?.receiveText();
+    this.#stream?.end();
+  }
+
+  protected broke(closeCode: number): void {
+    this.#ws.close(closeCode);
+    this.#stream?.end();
+  }
+}

@@ -66,7 +66,7 @@ export async function benchmark(args: string[], { nats, chromium }: Programs): P
       if ((standing ? judge([standing]) : table).rows.flat().includes(MISSED)) missed.push(work);
       if (!options.write) continue;
       const note = await conditions(args, settings);
-      writeSection(work, `${markdown(table)}\n\n${note}`);
+      writeSection(work, `${markdown(table)}\n\n${note}`, measure.title);
       // The summary and the chart always come from one whole run.
       const whole = standings.length === Object.keys(COMPARISON).length;
       if (standing && whole && options.contestant.length === CONTESTANT_NAMES.length)
@@ -81,6 +81,7 @@ export async function benchmark(args: string[], { nats, chromium }: Programs): P
 
   const targets = judge(standings);
   if (targets.rows.length > 0) console.log(`\n## Targets\n\n${markdown(targets)}`);
+  console.log(`\nThe run took ${Math.round(process.uptime())} s.`);
   if (missed.length > 0) console.log(`\nMissed a target: ${missed.join(", ")}.`);
   if (failed.length > 0) console.log(`\nFailed: ${failed.join(", ")}.`);
   process.exitCode = failed.length > 0 ? 1 : 0;

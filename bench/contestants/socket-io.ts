@@ -12,6 +12,8 @@ export async function serve(port: number): Promise<string> {
   const { Server } = await import("socket.io");
   const http = createServer();
   const server = new Server(http, { transports: ["websocket"], serveClient: false });
+  // Socket.IO's own advice for memory: let go of each connection's first HTTP request.
+  server.engine.on("connection", (connection) => Object.assign(connection, { request: null }));
   let host: ServerSocket | undefined;
   server.on("connection", (socket) => {
     socket.join("bench");

@@ -1,7 +1,11 @@
+import { once } from "node:events";
 import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { listen } from "../contestants/listen.js";
 import type { Stage } from "./stage.js";
+
+const LOAD_TIMEOUT = 60_000;
 
 // None of the traffic that a browser makes on its own account.
 const FLAGS = [
@@ -18,7 +22,8 @@ export async function hostInPage(stage: Stage, url: string): Promise<void> {
   const [{ build }, { chromium }] = await Promise.all([import("esbuild"), import("playwright")]);
   const contents = `import { connect } from "toolroom";
     import { shop } from "./shop.js";
-    globalThis.hosted = connect(${JSON.stringify(url)}).then((room) => room.host(shop)).then(() => true);`;
+    connect(${JSON.stringify(url)}).then((room) => room.host(shop)).then(() => "", String)
+      .then((body) => fetch("/outcome", { method: "POST", body }));`;
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: fileURLToPath(new URL("../contestants", import.meta.url)) },
     bundle: true,
@@ -27,7 +32,8 @@ export async function hostInPage(stage: Stage, url: string): Promise<void> {
     platform: "browser",
     write: false,
   });
-  const site = createServer((request, response) => {
+  const site = createServer(async (request, response) => {
+    if (request.url === "/outcome") site.emit("outcome", await text(request));
     const script = request.url === "/page.js";
     response.writeHead(200, { "content-type": script ? "text/javascript" : "text/html", connection: "close" });
     response.end(script ? outputFiles[0]?.contents : '<!doctype html><script type="module" src="/page.js"></script>');
@@ -36,7 +42,8 @@ export async function hostInPage(stage: Stage, url: string): Promise<void> {
   stage.defer(async () => site.close());
   const browser = await chromium.launch({ executablePath: await stage.settings.programs.chromium(), args: FLAGS });
   stage.defer(() => browser.close());
-  const page = await browser.newPage();
-  await page.goto(`http://${address}/`);
-  if (!(await page.evaluate("globalThis.hosted"))) throw new Error("The page's script did not run.");
+  // Not `newPage`: Playwright would watch the page's network, and be sent a copy of every WebSocket message.
+  const opened = (await browser.newBrowserCDPSession()).send("Target.createTarget", { url: `http://${address}/` });
+  const [[failure]] = await Promise.all([once(site, "outcome", { signal: AbortSignal.timeout(LOAD_TIMEOUT) }), opened]);
+  if (failure) throw new Error(`The page could not host: ${failure}`);
 }

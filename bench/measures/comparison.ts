@@ -152,16 +152,21 @@ const idle: Measure = {
         const [, cpu] = await withCpu({ server }, () => crowd.ask("join", name, url, IDLE_CONNECTIONS));
         await sleep(4 * PAUSE);
         const { rss, live } = await growth();
+        // The first connections also grow V8's young generation to its full size, which happens once.
+        await crowd.ask("join", name, url, IDLE_CONNECTIONS);
+        await sleep(4 * PAUSE);
+        const next = (await growth()).rss - rss;
         const each = (total: number): number => total / IDLE_CONNECTIONS;
-        return { rss: each(rss / 1024), live: each(live / 1024), cpu: each(cpu.server) };
+        return { rss: each(rss / 1024), next: each(next / 1024), live: each(live / 1024), cpu: each(cpu.server) };
       }),
     );
     return {
-      head: ["", "resident KiB", "range", "live KiB", "server CPU µs/join"],
+      head: ["", "resident KiB", "range", "for each of the next 2,000", "live KiB", "server CPU µs/join"],
       rows: results.map(([name, rounds]) => [
         CONTESTANTS[name].label,
         figure(median(pluck(rounds, "rss"))),
         range(pluck(rounds, "rss")),
+        figure(median(pluck(rounds, "next"))),
         figure(median(pluck(rounds, "live"))),
         figure(median(pluck(rounds, "cpu"))),
       ]),

@@ -15,22 +15,27 @@ const MOST_GROWTH = 20;
 /** Does the job at one size, and gives the cost of each step. */
 type Job = (size: number) => Promise<Record<string, number>>;
 
-function growth(title: string, size: number, name: (size: number) => string, prepare: (stage: Stage) => Promise<Job>) {
+function growth(
+  { title, rounds }: Omit<Measure, "run">,
+  size: number,
+  name: (size: number) => string,
+  prepare: (stage: Stage) => Promise<Job>,
+): Measure {
   const run: Measure["run"] = async (settings) => {
-    const rounds = await inRounds(settings, async (stage) => {
+    const results = await inRounds(settings, async (stage) => {
       const job = await prepare(stage);
       // Cold code would make the small job look dear, and so hide growth.
       await job(size / 10);
       return { small: await job(size / 10), large: await job(size) };
     });
-    const rows = Object.keys(rounds[0]?.large ?? {}).map((step) => {
-      const cost = (key: "small" | "large"): number => median(rounds.map((round) => round[key][step] as number));
+    const rows = Object.keys(results[0]?.large ?? {}).map((step) => {
+      const cost = (key: "small" | "large"): number => median(results.map((round) => round[key][step] as number));
       const ratio = cost("large") / cost("small");
       return [step, figure(cost("small")), figure(cost("large")), `${figure(ratio)}×`, verdict(ratio <= MOST_GROWTH)];
     });
     return { head: ["", name(size / 10), name(size), "growth", `at most ${MOST_GROWTH}×`], rows };
   };
-  return { title, rounds: 1, run };
+  return { title, rounds, run };
 }
 
 let lastRoom = 0;
@@ -99,8 +104,18 @@ async function largeContent(stage: Stage): Promise<Job> {
 }
 
 export const SIZE: Record<string, Measure> = {
-  tools: growth("Tools in one toolkit", 2000, (count) => `${figure(count)} tools`, manyTools),
-  participants: growth("Participants in one room", 10_000, (count) => `${figure(count)} in it`, manyParticipants),
-  rooms: growth("Rooms on one server", 1000, (count) => `${figure(count)} rooms`, manyRooms),
-  content: growth("One content, there and back", 64 * MiB, (size) => `${figure(size / MiB)} MiB`, largeContent),
+  tools: growth({ title: "Tools in one toolkit", rounds: 3 }, 2000, (count) => `${figure(count)} tools`, manyTools),
+  participants: growth(
+    { title: "Participants in one room", rounds: 1 },
+    10_000,
+    (count) => `${figure(count)} in it`,
+    manyParticipants,
+  ),
+  rooms: growth({ title: "Rooms on one server", rounds: 3 }, 1000, (count) => `${figure(count)} rooms`, manyRooms),
+  content: growth(
+    { title: "One content, there and back", rounds: 1 },
+    64 * MiB,
+    (size) => `${figure(size / MiB)} MiB`,
+    largeContent,
+  ),
 };

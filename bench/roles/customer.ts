@@ -79,20 +79,20 @@ export async function timeStream(size: number): Promise<{ half: number; whole: n
 /** The milliseconds of each small call, made by the clock from the downloads' first moment on. */
 export async function callBeside(downloads: number, duration: number) {
   const start = performance.now();
-  const probes: Promise<number>[] = [];
-  let over = false;
+  const going = (): boolean => performance.now() - start < duration;
+  let chunks = 0;
   async function probe(): Promise<number[]> {
-    while (performance.now() - start < duration) {
-      probes.push(timed(call));
-      await sleep(PROBE_PERIOD);
-    }
-    const times = await Promise.all(probes);
-    over = true;
-    return times;
+    const probes: Promise<number>[] = [];
+    for (; going(); await sleep(PROBE_PERIOD)) probes.push(timed(call));
+    return Promise.all(probes);
   }
-  const reading = Promise.all(Array.from({ length: downloads }, () => download(() => !over)));
-  const [times, sizes] = await Promise.all([probe(), reading]);
-  return { times, bytesPerSecond: (1000 * sizes.reduce((sum, size) => sum + size)) / (performance.now() - start) };
+  function count(): boolean {
+    if (going()) chunks++;
+    return going();
+  }
+  const reading = Array.from({ length: downloads }, () => download(count));
+  const [times] = await Promise.all([probe(), ...reading]);
+  return { times, bytesPerSecond: (1000 * chunks * CHUNK_BYTES) / duration };
 }
 
 /** Room for a content's own framing, so that the largest is just within `maxContentBytes`. */

@@ -1,0 +1,48 @@
+// Tells a client without a good token where to get one: OAuth protected resource metadata, RFC 9728.
+import type { IncomingMessage } from "node:http";
+import type { TLSSocket } from "node:tls";
+import type { Site } from "../gateway.js";
+import { Refusal } from "./exchange.js";
+
+const WELL_KNOWN = "/.well-known/oauth-protected-resource";
+
+export const asksForMetadata = ({ url = "" }: IncomingMessage): boolean => url.startsWith(`${WELL_KNOWN}/`);
+
+/**
+ * The address as the client knows it, which a proxy's headers tell. Whoever forges them misleads only itself, since
+ * no answer is cached.
+ */
+function resourceOf({ headers, socket, url = "" }: IncomingMessage): URL {
+  const first = (header: string | string[] | undefined): string | undefined =>
+    String(header ?? "")
+      .split(",")[0]
+      ?.trim();
+  const isSecure = (socket as TLSSocket).encrypted || first(headers["x-forwarded-proto"]) === "https";
+  const origin = `${isSecure ? "https" : "http"}://${first(headers["x-forwarded-host"]) || headers.host}`;
+  if (!URL.canParse(origin)) throw new Refusal(400, "The Host header names no host.");
+  const { pathname } = new URL(url.startsWith(WELL_KNOWN) ? url.slice(WELL_KNOWN.length) : url, origin);
+  return new URL(pathname, origin);
+}
+
+export function metadata(request: IncomingMessage, { issuers }: Site): Response {
+  if (request.method !== "GET") throw new Refusal(405, "This is read with GET.", { allow: "GET, OPTIONS" });
+  if (issuers.length === 0)
+    throw new Refusal(404, "This server has no identity provider. Ask its operator for a token.");
+  return Response.json(
+    { resource: resourceOf(request).href, authorization_servers: issuers, bearer_methods_supported: ["header"] },
+    { headers: { "cache-control": "no-store" } },
+  );
+}
+
+export function challenge(request: IncomingMessage, { issuers }: Site, reason: string | undefined): Refusal {
+  const { origin, pathname } = resourceOf(request);
+  const parameters = [
+    'realm="toolroom"',
+    reason !== undefined && 'error="invalid_token"',
+    issuers.length > 0 && `resource_metadata=${JSON.stringify(origin + WELL_KNOWN + pathname)}`,
+  ];
+  return new Refusal(401, reason ?? "This room needs a token. Send it as Authorization: Bearer <token>.", {
+    "www-authenticate": `Bearer ${parameters.filter(Boolean).join(", ")}`,
+    "cache-control": "no-store",
+  });
+}

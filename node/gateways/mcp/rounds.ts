@@ -1,0 +1,139 @@
+// From 2026-07-28 a server sends no requests. It answers "input required", and the client repeats its call with the
+// user's answers. A tool must not run twice, so its call waits here between those requests.
+import { randomUUID } from "node:crypto";
+import {
+  type CallToolResult,
+  type InputRequest,
+  type InputRequiredResult,
+  inputRequired,
+  inputResponse,
+  ProtocolError,
+  ProtocolErrorCode,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import { onAbort } from "../../../src/abort.js";
+import { ToolError } from "../../../src/index.js";
+import { after } from "../../../src/timers.js";
+import { ANSWER_TIME, PARKED_CALLS, Quota } from "./limits.js";
+import { Reporter } from "./progress.js";
+import { toFailure } from "./results.js";
+import type { Elicit } from "./user.js";
+
+interface Question {
+  readonly request: InputRequest;
+  answer(reply: Awaited<ReturnType<Elicit>>): void;
+}
+
+/** A call that may span several requests. */
+export class LongCall {
+  readonly reporter = new Reporter();
+  readonly stop = new AbortController();
+  readonly #questions = new Map<string, Question>();
+  #asked = 0;
+  #result: CallToolResult | undefined;
+  #wake = (): void => {};
+
+  readonly elicit: Elicit = (params, signal) =>
+    new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const key = `question-${++this.#asked}`;
+      const unlisten = onAbort(signal, () => {
+        this.#questions.delete(key);
+        reject(signal.reason);
+      });
+      const answer: Question["answer"] = (reply) => {
+        this.#questions.delete(key);
+        unlisten();
+        resolve(reply);
+      };
+      this.#questions.set(key, { request: { method: "elicitation/create", params } as InputRequest, answer });
+      this.#wake();
+    });
+
+  finish(result: CallToolResult): void {
+    this.#result = result;
+    this.#wake();
+  }
+
+  /** Takes a request's answers, and waits for the result or for questions. One that was not answered is asked again. */
+  async next({
+    mcpReq,
+  }: ServerContext): Promise<{ result: CallToolResult } | { requests: Record<string, InputRequest> }> {
+    for (const [key, question] of this.#questions) {
+      const response = inputResponse(mcpReq.inputResponses, key);
+      if (response.kind === "elicit") question.answer(response as Awaited<ReturnType<Elicit>>);
+    }
+    while (!this.#result && this.#questions.size === 0) {
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+      });
+    }
+    if (this.#result) return { result: this.#result };
+    return { requests: Object.fromEntries([...this.#questions].map(([key, { request }]) => [key, request])) };
+  }
+}
+
+interface Parked {
+  readonly call: LongCall;
+  readonly owner: string;
+  readonly name: string;
+  unpark(): void;
+}
+
+/** The calls that wait for their client to come back, by the `requestState` that it was given. */
+export class Rounds {
+  readonly #parked = new Map<string, Parked>();
+  readonly #quota = new Quota(PARKED_CALLS);
+
+  /** A state is good for one request, from the same owner and for the same tool. */
+  resume(state: string, owner: string, name: string): LongCall {
+    const parked = this.#parked.get(state);
+    if (parked?.owner !== owner || parked.name !== name) {
+      const message = "This call no longer waits for an answer. It may have done part of its work.";
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, message, { reason: "invalid_request_state" });
+    }
+    parked.unpark();
+    return parked.call;
+  }
+
+  /** Serves one request of a call. */
+  async serve(
+    call: LongCall,
+    owner: string,
+    name: string,
+    ctx: ServerContext,
+  ): Promise<CallToolResult | InputRequiredResult> {
+    const { signal } = ctx.mcpReq;
+    if (signal.aborted) call.stop.abort();
+    const unlisten = onAbort(signal, () => call.stop.abort());
+    const next = await call.next(ctx);
+    unlisten();
+    call.reporter.send = undefined;
+    if ("result" in next) return next.result;
+    const giveBack = this.#quota.take(owner);
+    if (!giveBack) {
+      call.stop.abort();
+      const message = `${name} was stopped: too many calls wait for an answer (${PARKED_CALLS.perOwner} for one subject).`;
+      return toFailure(new ToolError("overloaded", message, { started: "maybe" }));
+    }
+    const requestState = randomUUID();
+    const unpark = (): void => {
+      this.#parked.delete(requestState);
+      cancelExpiry();
+      giveBack();
+    };
+    const cancelExpiry = after(ANSWER_TIME, () => {
+      unpark();
+      call.stop.abort();
+    });
+    this.#parked.set(requestState, { call, owner, name, unpark });
+    return inputRequired({ inputRequests: next.requests, requestState });
+  }
+
+  close(): void {
+    for (const { call, unpark } of this.#parked.values()) {
+      unpark();
+      call.stop.abort();
+    }
+  }
+}

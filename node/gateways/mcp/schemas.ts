@@ -1,0 +1,76 @@
+// A tool's schemas as MCP clients take them. One that a client refuses costs it the whole list.
+import type { Tool } from "@modelcontextprotocol/server";
+import { contentSchema, takesBytes } from "../../../src/agent/arguments/contents.js";
+import { inputOf } from "../../../src/agent/definitions.js";
+import { toDraft2020 } from "../../../src/agent/schema/convert.js";
+import { mapChildren, mapValues, type Node, type SchemaObject } from "../../../src/agent/schema/node.js";
+import type { ToolDescription } from "../../../src/index.js";
+
+const DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema";
+
+/** How agents are told to give a file. MCP has no handles. */
+const BY_HANDLE = (contentSchema({ types: ["file"], stream: false }, undefined) as SchemaObject).description;
+const BY_URL = "The content as text, or any bytes as a data URL: data:image/png;name=photo.png;base64,iVBOR…";
+
+interface Schemas extends Pick<Tool, "inputSchema" | "outputSchema"> {
+  /** For the tool's description. */
+  note?: string;
+}
+
+const converted = new WeakMap<ToolDescription, Schemas>();
+
+export function schemasOf(tool: ToolDescription): Schemas {
+  const schemas = converted.get(tool) ?? convert(tool);
+  converted.set(tool, schemas);
+  return schemas;
+}
+
+function convert(tool: ToolDescription): Schemas {
+  const { schema, problem } = inputOf(tool);
+  const input = (takesBytes(tool.input) ? byDataUrl(schema as SchemaObject) : schema) as SchemaObject;
+  return {
+    inputSchema: { $schema: DRAFT_2020, ...withObjectProperties(input) } as Tool["inputSchema"],
+    outputSchema: outputOf(tool) as Tool["outputSchema"],
+    note: problem && "(Its schema cannot be shown. An error will say what the arguments lack.)",
+  };
+}
+
+function byDataUrl(node: Node): Node {
+  if (typeof node === "boolean") return node;
+  return node.description === BY_HANDLE ? { ...node, description: BY_URL } : mapChildren(node, byDataUrl);
+}
+
+/** Clients refuse `true` and `false` as the schema of a top-level property. */
+function withObjectProperties(schema: SchemaObject): SchemaObject {
+  if (!schema.properties) return schema;
+  const properties = mapValues(schema.properties, (each) => (each === true ? {} : each || { not: {} }));
+  return { ...schema, properties };
+}
+
+/** Only a tool that always gives one JSON value can promise structured content. */
+function outputOf({ output: { types, stream, schema } }: ToolDescription): SchemaObject | undefined {
+  if (stream || schema === undefined || types.join() !== "json") return undefined;
+  try {
+    const root = toDraft2020(schema);
+    if (typeof root === "boolean") return undefined;
+    const text = JSON.stringify(root);
+    if (!text.includes('"prefixItems"')) return withObjectProperties(root);
+    // Under these keywords a looser member can refuse what the exact one allows.
+    return /"(oneOf|not|if|maxContains)"/.test(text)
+      ? undefined
+      : withObjectProperties(looseTuples(root) as SchemaObject);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Clients of the first SDK check results as draft-07, where `items` covers a tuple's own places too. */
+function looseTuples(node: Node): Node {
+  if (typeof node === "boolean") return node;
+  const schema = mapChildren(node, looseTuples);
+  if (schema.$defs) schema.$defs = mapValues(schema.$defs, looseTuples);
+  const { items, ...rest } = schema;
+  if (!schema.prefixItems || items === undefined) return schema;
+  const maxItems = Math.min(Number(schema.maxItems ?? Infinity), schema.prefixItems.length);
+  return { ...rest, items: {}, ...(items === false && { maxItems }) };
+}

@@ -1,0 +1,136 @@
+// A room as an MCP server, on any transport.
+import { createRequire } from "node:module";
+import {
+  type CallToolRequest,
+  type CallToolResult,
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  type InputRequiredResult,
+  type ProtocolEra,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import type { OfferedTool } from "../../../src/agent/offered.js";
+import { rulesOf } from "../../../src/agent/rules.js";
+import { notFound } from "../../../src/call/near-names.js";
+import type { Loan } from "../gateway.js";
+import { runCall } from "./call.js";
+import { ANSWER_TIME } from "./limits.js";
+import { Reporter } from "./progress.js";
+import { LongCall, type Rounds } from "./rounds.js";
+import { schemasOf } from "./schemas.js";
+import { listed, type Tools } from "./tools.js";
+import { type Elicit, userOf } from "./user.js";
+
+/** What one request may see and do. */
+export interface Access {
+  /** The same for all requests that may continue each other's work. */
+  readonly owner: string;
+  readonly tools: Tools;
+  /** The participant to call through. One that `asks` will host `person`. */
+  borrow(asks: boolean): Promise<Loan>;
+}
+
+export interface ServerSettings {
+  readonly era: ProtocolEra;
+  readonly rounds: Rounds;
+  /** The tools whose rules become the server's instructions. */
+  readonly tools: readonly OfferedTool[];
+  accessOf(ctx: ServerContext): Access;
+  onListed?(tools: readonly OfferedTool[]): void;
+  /** Has the last word on each call's result. */
+  vet?(result: CallToolResult): CallToolResult;
+}
+
+function packageVersion(): string {
+  try {
+    return createRequire(import.meta.url)("toolroom/package.json").version;
+  } catch {
+    // An application has bundled the package.
+    return "0.0.0";
+  }
+}
+
+const IDENTITY = { name: "toolroom", version: packageVersion() };
+
+export function createMcpServer(settings: ServerSettings): Server {
+  const { era, tools, accessOf, onListed, vet = (result) => result } = settings;
+  const server = new Server(IDENTITY, { capabilities: { tools: { listChanged: true } }, instructions: rulesOf(tools) });
+  server.setRequestHandler("tools/list", (_, ctx) => {
+    const now = accessOf(ctx).tools.now();
+    onListed?.(now);
+    return { tools: now.map(listed) };
+  });
+  server.setRequestHandler("tools/call", async ({ params }, ctx) => {
+    const serve = era === "modern" ? callInRounds : callInOneRequest;
+    const result = await serve({ server, params, ctx, access: accessOf(ctx), rounds: settings.rounds });
+    return "content" in result ? vet(result as CallToolResult) : result;
+  });
+  return server;
+}
+
+interface Asked {
+  readonly server: Server;
+  readonly params: CallToolRequest["params"];
+  readonly ctx: ServerContext;
+  readonly access: Access;
+  readonly rounds: Rounds;
+}
+
+function callInOneRequest(asked: Asked): Promise<CallToolResult> {
+  const { server, ctx } = asked;
+  const reporter = new Reporter();
+  reportTo(reporter, ctx);
+  const elicit: Elicit = (params, signal) =>
+    ctx.mcpReq.send({ method: "elicitation/create", params }, { signal, timeout: ANSWER_TIME });
+  return start(asked, { reporter, elicit, signal: ctx.mcpReq.signal, capabilities: server.getClientCapabilities() });
+}
+
+function callInRounds(asked: Asked): Promise<CallToolResult | InputRequiredResult> {
+  const { params, ctx, access, rounds } = asked;
+  const state = ctx.mcpReq.requestState<string>();
+  const call = state === undefined ? new LongCall() : rounds.resume(state, access.owner, params.name);
+  reportTo(call.reporter, ctx);
+  if (state === undefined) {
+    const envelope = ctx.mcpReq.envelope as Record<string, ClientCapabilities | undefined> | undefined;
+    const { reporter, elicit, stop } = call;
+    const capabilities = envelope?.[CLIENT_CAPABILITIES_META_KEY];
+    void start(asked, { reporter, elicit, signal: stop.signal, capabilities }).then((result) => call.finish(result));
+  }
+  return rounds.serve(call, access.owner, params.name, ctx);
+}
+
+interface Client {
+  readonly reporter: Reporter;
+  readonly elicit: Elicit;
+  readonly signal: AbortSignal;
+  readonly capabilities: ClientCapabilities | undefined;
+}
+
+/** Throws at once for an unknown tool, which MCP counts as a fault of the request. */
+function start(
+  { server, params, access }: Asked,
+  { reporter, elicit, signal, capabilities }: Client,
+): Promise<CallToolResult> {
+  const tools = access.tools.now();
+  const tool = tools.find(({ name }) => name === params.name);
+  if (!tool) {
+    const names = tools.map(({ name }) => name);
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, notFound(params.name, names).message);
+  }
+  const revision = server.getNegotiatedProtocolVersion() ?? "";
+  const user = userOf(capabilities, revision, elicit);
+  const borrow = (): Promise<Loan> => access.borrow(user !== undefined);
+  return runCall({ tool, args: params.arguments, revision, signal, reporter, user, borrow }).then((result) =>
+    server.projectCallToolResult(result, schemasOf(tool.description).outputSchema),
+  );
+}
+
+function reportTo(reporter: Reporter, { mcpReq }: ServerContext): void {
+  const progressToken = mcpReq._meta?.progressToken;
+  if (progressToken === undefined) return;
+  reporter.send = async (notice) =>
+    mcpReq.notify({ method: "notifications/progress", params: { progressToken, ...notice } });
+}

@@ -1,0 +1,58 @@
+import type { Readable, Writable } from "node:stream";
+import type { CallToolResult } from "@modelcontextprotocol/server";
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { formatBytes } from "../../../protocol/limits.js";
+import { type Logger, type Room, ToolError } from "../../../src/index.js";
+import { MAX_MESSAGE_BYTES } from "./limits.js";
+import { toFailure } from "./results.js";
+import { Rounds } from "./rounds.js";
+import { type Access, createMcpServer } from "./server.js";
+import { type Scope, toolsIn } from "./tools.js";
+
+export interface StdioSettings extends Scope {
+  readonly input: Readable;
+  readonly output: Writable;
+  readonly maxResultBytes: number;
+  readonly logger: Logger;
+}
+
+export interface StdioServer {
+  /** Resolves when the client has left, or after `close`. */
+  readonly ended: Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Serves `room` to the one client at the other end of two streams. */
+export async function serveOnStdio(room: Room, settings: StdioSettings): Promise<StdioServer> {
+  const { input, output, maxResultBytes, logger } = settings;
+  const tools = await toolsIn(room, settings);
+  const access: Access = { owner: "", tools, borrow: async () => ({ room, release() {} }) };
+  const rounds = new Rounds();
+  const transport = new StdioServerTransport(input, output, { maxBufferSize: MAX_MESSAGE_BYTES });
+  const handle = serveStdio(
+    ({ era }) => {
+      const vet = (result: CallToolResult): CallToolResult => within(maxResultBytes, result);
+      const server = createMcpServer({ era, rounds, tools: tools.now(), accessOf: () => access, vet });
+      server.onclose = tools.watch(() => void server.sendToolListChanged().catch(() => {}));
+      return server;
+    },
+    { transport, onerror: ({ message }) => logger.warn(`MCP: ${message}`) },
+  );
+  const ended = new Promise<void>((resolve) => {
+    const { onclose } = transport;
+    transport.onclose = () => {
+      onclose?.();
+      rounds.close();
+      resolve();
+    };
+  });
+  return { ended, close: () => handle.close() };
+}
+
+/** A client closes the connection at a message that it finds too long, and every other call with it. */
+function within(maxBytes: number, result: CallToolResult): CallToolResult {
+  const bytes = Buffer.byteLength(JSON.stringify(result));
+  if (bytes <= maxBytes) return result;
+  const message = `The tool ran, but its result of ${formatBytes(bytes)} is over --max-result-bytes (${formatBytes(maxBytes)}).`;
+  return toFailure(new ToolError("too_large", message, { started: "yes" }));
+}

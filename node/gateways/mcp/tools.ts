@@ -1,0 +1,85 @@
+// Which of a room's tools an address offers, and how MCP lists them.
+import type { Tool } from "@modelcontextprotocol/server";
+import { followRoom, type Offered, type OfferedTool } from "../../../src/agent/offered.js";
+import { head, sentences } from "../../../src/agent/text.js";
+import type { Address, Room } from "../../../src/index.js";
+import { schemasOf } from "./schemas.js";
+
+const MAX_TITLE = 200;
+const MAX_DESCRIPTION = 16_384;
+
+/** What a client's address narrows the room to. */
+export interface Scope {
+  /** Only this toolkit's tools, under their own names. */
+  readonly toolkit?: string;
+  /** Only this participant's, by id or name. */
+  readonly to?: string;
+}
+
+/** The tools in one scope, as one participant sees them. */
+export interface Tools {
+  now(): readonly OfferedTool[];
+  /** Calls `changed` whenever the list differs. Gives the function that stops it. */
+  watch(changed: () => void): () => void;
+}
+
+const wholeRooms = new WeakMap<Room, () => Offered>();
+
+async function follow(room: Room, to: string | undefined): Promise<() => Offered> {
+  if (to !== undefined) return followRoom(room, { to: await addressOf(room, to) });
+  const offered = wholeRooms.get(room) ?? followRoom(room, {});
+  wholeRooms.set(room, offered);
+  return offered;
+}
+
+/** The id comes first, because a name is anyone's to take. Asking also makes the room follow that participant. */
+async function addressOf(room: Room, to: string): Promise<Address> {
+  if ((await room.toolkitsOf({ id: to })).length > 0) return { id: to };
+  await room.toolkitsOf({ name: to });
+  return { name: to };
+}
+
+export async function toolsIn(room: Room, { toolkit, to }: Scope): Promise<Tools> {
+  const offered = await follow(room, to);
+  const now = (): readonly OfferedTool[] => {
+    const { tools } = offered();
+    if (toolkit === undefined) return tools;
+    return tools.flatMap((tool) => (tool.toolkit.name === toolkit ? { ...tool, name: tool.description.name } : []));
+  };
+  const watch = (changed: () => void): (() => void) => {
+    let last = now();
+    return room.on("toolkits", () => {
+      const before = last;
+      last = now();
+      if (!areSame(before, last)) changed();
+    });
+  };
+  return { now, watch };
+}
+
+/** A description is one object for as long as anyone hosts it. */
+export function areSame(a: readonly OfferedTool[], b: readonly OfferedTool[]): boolean {
+  return a.length === b.length && a.every((tool, at) => tool.description === b[at]?.description);
+}
+
+export function listed({ name, description: tool }: OfferedTool): Tool {
+  const { inputSchema, outputSchema, note } = schemasOf(tool);
+  const title = tool.title && head(tool.title, MAX_TITLE);
+  const about = head(tool.description?.trim() || title || name, MAX_DESCRIPTION);
+  // What a tool does not say is left to MCP's defaults, which are the cautious ones.
+  const annotations = {
+    title,
+    readOnlyHint: tool.readOnly,
+    destructiveHint: tool.destructive,
+    idempotentHint: tool.idempotent,
+  };
+  const isAnnotated = Object.values(annotations).some((value) => value !== undefined);
+  return {
+    name,
+    ...(title && { title }),
+    description: sentences(about, note),
+    inputSchema,
+    ...(outputSchema && { outputSchema }),
+    ...(isAnnotated && { annotations }),
+  };
+}

@@ -1,8 +1,9 @@
 import { CHROMIUM } from "./chromium.mjs";
 import { ensureProgram } from "./programs.mjs";
+import { REDIS } from "./redis.mjs";
 import { SetupError } from "./run.mjs";
 
-const PROGRAMS = [CHROMIUM];
+const PROGRAMS = [CHROMIUM, REDIS];
 
 /** vitest's global set-up. It runs once, so test files that start together do not race to install. */
 export async function setup() {

@@ -1,10 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
-import { isToolError } from "../../protocol/errors.js";
+import { isToolError, type ToolError } from "../../protocol/errors.js";
+import { answerError, answerText } from "./answers.js";
+import type { Cluster } from "./cluster/cluster.js";
+import { HOP_HEADER } from "./cluster/hop.js";
+import { type Drain, draining } from "./drain.js";
 import type { Gateways } from "./gateways.js";
 import type { Handlers } from "./mount.js";
 import { type Destination, findDestination, type GatewayRoute } from "./routes.js";
 import { refuseUpgrade, type Upgrader } from "./upgrade.js";
+
+export type Endpoint = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
 
 export interface EntranceSettings {
   readonly path: string;
@@ -12,18 +18,21 @@ export interface EntranceSettings {
   readonly ownsPort: boolean;
   readonly upgrader: Upgrader;
   readonly gateways: Gateways;
+  readonly drain: Drain;
+  readonly cluster: Cluster | undefined;
+  /** What belongs to no room, by its whole path. Each checks for itself who may ask. */
+  readonly endpoints: ReadonlyMap<string, Endpoint>;
   /** Why the request's `Host` or `Origin` may not pass, if so. */
   refusal(request: IncomingMessage): string | undefined;
   addressOf(request: IncomingMessage): string;
   onError(message: string, error: unknown): void;
 }
 
-function answer(response: ServerResponse, status: number, text: string): void {
-  response.writeHead(status, { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" });
-  response.end(`${text}\n`);
-}
+const MISDIRECTED = "This node does not take that request from another.";
 
-/** Checks where each request comes from, and hands it to the switch or to a gateway. */
+function ignore(): void {}
+
+/** Checks where each request comes from, and hands it to the switch, to a gateway or to the node that has its room. */
 export class Entrance implements Handlers {
   readonly #settings: EntranceSettings;
 
@@ -32,45 +41,84 @@ export class Entrance implements Handlers {
   }
 
   upgrade(destination: Destination, request: IncomingMessage, socket: Duplex, head: Buffer): void {
-    const { refusal, upgrader, gateways, addressOf, onError } = this.#settings;
-    const accept = async (): Promise<void> => {
-      const { gateway: route, room } = destination;
-      const reason = refusal(request);
-      if (reason) refuseUpgrade(socket, "403 Forbidden", reason);
-      else if (route) {
-        // A reset while nobody listens would end the process.
-        socket.on("error", () => {});
-        const [gateway, visit] = await gateways.enter(route, destination, addressOf(request));
-        await gateway.upgrade?.(request, socket, head, visit);
-      } else upgrader.upgrade(room, addressOf(request), request, socket, head);
-    };
-    accept().catch((error: unknown) => {
-      if (!isToolError(error)) onError("A connection could not be accepted.", error);
+    // A reset while nobody listens would end the process.
+    socket.on("error", ignore);
+    this.#upgrade(destination, request, socket, head).catch((error: unknown) => {
+      if (isToolError(error)) return this.#turnAway(destination, request, socket, head, error);
+      this.#settings.onError("A connection could not be accepted.", error);
       socket.destroy();
     });
   }
 
   request(request: IncomingMessage, response: ServerResponse): boolean {
-    const { path, ownsPort, refusal } = this.#settings;
-    const destination = findDestination(request.url ?? "", path, "request");
-    if (!destination && !ownsPort) return false;
-    const reason = refusal(request);
-    if (reason) answer(response, 403, reason);
-    else if (destination?.gateway) void this.#pass(destination.gateway, destination, request, response);
-    else answer(response, 404, `This is a toolroom server. Rooms are WebSockets at ${path}/rooms/<room>.`);
+    const { path, ownsPort, endpoints, cluster, drain, refusal, onError } = this.#settings;
+    const { url = "" } = request;
+    const destination = findDestination(url, path, "request");
+    const endpoint = endpoints.get(url.replace(/\?.*/s, "")) ?? cluster?.endpointFor(request);
+    if (!destination && !endpoint && !ownsPort) return false;
+    // Whoever kept this connection could send a call on it just as it is closed, and never learn whether that ran.
+    if (drain.state !== "serving") response.setHeader("connection", "close");
+    const serve = async (): Promise<void> => {
+      if (endpoint) return endpoint(request, response);
+      const reason = refusal(request);
+      if (reason) answerText(response, 403, reason);
+      else if (destination?.gateway) await this.#visit(destination.gateway, destination, request, response);
+      else answerText(response, 404, `This is a toolroom server. Rooms are WebSockets at ${path}/rooms/<room>.`);
+    };
+    serve().catch((error: unknown) => {
+      if (!isToolError(error) && !response.destroyed) onError("A request could not be served.", error);
+      if (response.headersSent) response.destroy();
+      else if (isToolError(error)) answerError(response, error);
+      else answerText(response, 500, "The server failed.");
+    });
     return true;
   }
 
-  async #pass(route: GatewayRoute, destination: Destination, request: IncomingMessage, response: ServerResponse) {
-    const { gateways, addressOf, onError } = this.#settings;
+  async #upgrade(destination: Destination, request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    const { refusal, upgrader, gateways, drain, cluster, addressOf } = this.#settings;
+    const { gateway: route, room } = destination;
+    const reason = refusal(request);
+    if (reason) return refuseUpgrade(socket, "403 Forbidden", reason);
+    // With no other node to go to, the hosts of the calls that are being waited for must be able to come back.
+    const closed = route ? drain.refusing : cluster?.handedOn;
+    let address: string | undefined;
+    if (request.headers[HOP_HEADER] === undefined) {
+      if (closed) return refuseUpgrade(socket, "503 Service Unavailable", draining().message);
+      address = addressOf(request);
+      if (cluster && (await cluster.relay.upgrade(destination, address, request, socket, head))) return;
+    } else address = closed ? undefined : await cluster?.admit(room, request);
+
+    if (address === undefined) refuseUpgrade(socket, "421 Misdirected Request", MISDIRECTED);
+    else if (route) {
+      const [gateway, visit] = await gateways.enter(route, destination, address);
+      await gateway.upgrade?.(request, socket, head, visit);
+    } else upgrader.upgrade(room, address, request, socket, head);
+  }
+
+  /** A room's client is told in a frame, since a page cannot read why a handshake failed. */
+  #turnAway(to: Destination, request: IncomingMessage, socket: Duplex, head: Buffer, { code, message }: ToolError) {
+    if (to.gateway) refuseUpgrade(socket, "503 Service Unavailable", message);
+    else this.#settings.upgrader.upgrade(to.room, "", request, socket, head, { code, message, retry: "yes" });
+  }
+
+  async #visit(route: GatewayRoute, destination: Destination, request: IncomingMessage, response: ServerResponse) {
+    const { gateways, drain, cluster, addressOf } = this.#settings;
+    const { origin, [HOP_HEADER]: hop } = request.headers;
+    const address = hop === undefined ? addressOf(request) : await cluster?.admit(destination.room, request);
+    if (address === undefined || (hop !== undefined && drain.refusing)) return answerText(response, 421, MISDIRECTED);
+    if (response.closed) return;
     try {
-      const [gateway, visit] = await gateways.enter(route, destination, addressOf(request));
+      if (drain.refusing) throw draining();
+      drain.watch(request, response);
+      if (hop !== undefined) await cluster?.relay.acknowledge(request, response);
+      else if (cluster && (await cluster.relay.request(destination.room, address, request, response))) return;
+      if (response.closed) return;
+      const [gateway, visit] = await gateways.enter(route, destination, address);
       await gateway.request?.(request, response, visit);
     } catch (error) {
-      if (!isToolError(error)) onError("A request could not be served.", error);
-      if (response.headersSent) response.destroy();
-      else if (isToolError(error)) answer(response, 503, error.message);
-      else answer(response, 500, "The server failed.");
+      // A page could not tell a refusal that is safe to retry from a failure of the network otherwise.
+      if (origin !== undefined && !response.headersSent) response.setHeader("access-control-allow-origin", origin);
+      throw error;
     }
   }
 }

@@ -5,6 +5,7 @@ import type { SocketEvents } from "../../src/runtime.js";
 import type { Gateway, Site, Visit } from "../gateways/gateway.js";
 import { runtime } from "../runtime.js";
 import { Callers } from "./callers.js";
+import type { Drain } from "./drain.js";
 import type { Destination, GatewayRoute } from "./routes.js";
 
 export type Dial = (room: string, address: string, events: SocketEvents) => Socket;
@@ -15,14 +16,16 @@ const closing = (): ToolError => new ToolError("unavailable", "The server is clo
 export class Gateways {
   readonly #site: Site;
   readonly #dial: Dial;
+  readonly #drain: Drain;
   readonly #loaded = new Map<GatewayRoute, Promise<Gateway>>();
   readonly #callers = new Callers();
   readonly #rooms = new Set<Room>();
   readonly #closed = new AbortController();
 
-  constructor(site: Site, dial: Dial) {
+  constructor(site: Site, dial: Dial, drain: Drain) {
     this.#site = site;
     this.#dial = dial;
+    this.#drain = drain;
   }
 
   /** The gateway for a request, and what it is told of it. `address` is the client's, for the limit on connections. */
@@ -31,13 +34,17 @@ export class Gateways {
     this.#loaded.set(route, loading);
     const gateway = await loading;
     if (this.#closed.signal.aborted) throw closing();
-    const connect = (options: ConnectOptions): Promise<Room> => this.#connect(room, address, options);
+    // A drain sees a request's call as that request. On a socket it has to be shown each one.
+    const watch = route.event === "upgrade" ? [this.#drain.around] : [];
+    const connect = (options: ConnectOptions): Promise<Room> =>
+      this.#connect(room, address, { ...options, middleware: [...watch, ...(options.middleware ?? [])] });
     const borrow: Visit["borrow"] = (token, name) =>
       this.#callers.borrow([room, this.#site.keyed && token, name], () => connect({ token, name }));
     return [gateway, { room, rest, query: new URLSearchParams(query), connect, borrow }];
   }
 
   async close(): Promise<void> {
+    if (this.#closed.signal.aborted) return;
     this.#closed.abort();
     this.#callers.close();
     const gateways = [...this.#loaded.values()].map(async (loading) => (await loading).close());

@@ -1,6 +1,9 @@
 export type { Grants } from "../../protocol/grants.js";
 export type { ServerLimits } from "../../protocol/limits.js";
+export type { CallSummary, ParticipantSummary } from "../../src/switch/operations.js";
 export type { Authorize, CallRequest } from "../../src/switch/settings.js";
+export type { DrainOptions, DrainReport } from "./drain.js";
+export type { Operator, Revocation, RevocationReport, RoomSummary } from "./operator/operator.js";
 export type { ServerOptions } from "./options.js";
 export { createServer, type Server } from "./server.js";
 export { createToken, type TokenOptions } from "./tokens.js";

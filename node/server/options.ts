@@ -5,10 +5,11 @@ import { isRecord } from "../../protocol/content.js";
 import type { ServerLimits } from "../../protocol/limits.js";
 import type { Logger } from "../../src/runtime.js";
 import type { Authorize } from "../../src/switch/settings.js";
+import { type ClusterOptions, checkClusterOptions } from "./cluster/options.js";
 import { hasKey, type KeyOptions } from "./keys.js";
 import { isLoopback } from "./origins.js";
 
-export interface ServerOptions extends KeyOptions {
+export interface ServerOptions extends KeyOptions, ClusterOptions {
   /** Default 7420. 0 takes a free one. */
   port?: number;
   /** The address to listen on. Default `127.0.0.1`. Any but loopback needs a key. */
@@ -42,6 +43,10 @@ const KINDS: Record<keyof ServerOptions, string | undefined> = {
   clientAddress: "function",
   limits: "object",
   logger: "object",
+  redis: "string",
+  redisPrefix: "string",
+  advertise: "string",
+  leaseTime: "number",
   secret: undefined,
   publicKey: undefined,
   jwks: undefined,
@@ -68,6 +73,7 @@ export function checkOptions(options: ServerOptions): void {
   }
   if (!/^[\w.~/-]*$/.test(path) || /(^|\/)\.\.?(\/|$)/.test(path))
     throw new TypeError("path must be a plain path, such as /tools.");
+  checkClusterOptions(options);
   if (!hasKey(options)) checkKeyless(options);
 }
 

@@ -7,13 +7,19 @@ import { Switch } from "../../src/switch/switch.js";
 import { stackOf } from "../../src/toolkit/redact.js";
 import { clock, pack } from "../runtime.js";
 import { createAuthenticate, hasKey } from "./authenticate.js";
+import { Drain, type DrainOptions, type DrainReport } from "./drain.js";
 import { Entrance } from "./entrance.js";
-import { Gateways } from "./gateways.js";
+import { type Dial, Gateways } from "./gateways.js";
 import { hash } from "./hash.js";
+import { healthEndpoints } from "./health.js";
 import { dialInMemory } from "./memory-socket.js";
 import { mount } from "./mount.js";
+import { Bans } from "./operator/bans.js";
+import { operatorEndpoint } from "./operator/endpoint.js";
+import { createOperator, type Operator } from "./operator/operator.js";
 import { checkOptions, type ServerOptions } from "./options.js";
 import { readOrigins, refuseRequest } from "./origins.js";
+import { Shutdown } from "./shutdown.js";
 import { Upgrader } from "./upgrade.js";
 
 export const DEFAULT_PORT = 7420;
@@ -27,6 +33,15 @@ export interface Server extends AsyncDisposable {
   readonly url: string;
   /** The address to give `connect`. */
   roomUrl(room: string): string;
+  /** Cancels calls, removes participants and revokes subjects, on every node. */
+  readonly operator: Operator;
+  /**
+   * Stops in good order: fails `/readyz`, hands the rooms to other nodes, lets gateway calls finish, and closes.
+   *
+   * @example
+   * process.once("SIGTERM", async () => console.log(await server.drain({ timeout: 20_000 })));
+   */
+  drain(options?: DrainOptions): Promise<DrainReport>;
   /** Closes every connection, and the port if it is its own. Clients keep trying, and resume with the next server. */
   close(): Promise<void>;
 }
@@ -49,54 +64,72 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   checkOptions(options);
   const { logger = console, authorize, clientAddress } = options;
   const keyed = hasKey(options);
+  const ownsPort = !options.server;
   const path = (options.path ?? "").replace(/^\/*/, "/").replace(/\/+$/, "");
   const origins = options.origins === undefined ? undefined : readOrigins(options.origins);
   const onError = (message: string, error: unknown): void => logger.error(`${message} ${stackOf(error)}`);
   const limits = resolveLimits(DEFAULT_SERVER_LIMITS, options.limits);
   const authenticate = keyed ? await createAuthenticate(options, onError) : undefined;
   const rooms = new Switch({ clock, pack, hash, limits, authenticate, authorize, onError });
+  const bans = new Bans(rooms);
+  const drain = new Drain();
   const upgrader = new Upgrader(rooms);
-  const guard = keyed ? "key" : options.server ? "user" : "loopback";
-  const site = { path, keyed, issuers: [options.issuer ?? []].flat(), logger };
-  const gateways = new Gateways(site, (room, address, events) => dialInMemory(rooms, room, address, events));
+  const guard = keyed ? "key" : ownsPort ? "loopback" : "user";
+  // A gateway's request lasts as long as its streamed body.
+  const server = options.server ?? http.createServer({ requestTimeout: 0, headersTimeout: HEADERS_TIMEOUT });
+  const cluster =
+    options.redis === undefined
+      ? undefined
+      : await (await import("./cluster/cluster.js")).joinCluster(options, { server, path, rooms, bans, logger });
+  const operator = createOperator(rooms, bans, cluster);
+  const dial: Dial = cluster?.dial ?? ((room, address, events) => dialInMemory(rooms, room, address, events));
+  const gateways = new Gateways({ path, keyed, issuers: [options.issuer ?? []].flat(), logger }, dial, drain);
+
+  const endpoints = new Map(ownsPort ? healthEndpoints("", drain, cluster) : []);
+  // With no prefix, these names on the user's own server are the user's.
+  if (ownsPort || path !== "") {
+    for (const [route, endpoint] of healthEndpoints(path, drain, cluster)) endpoints.set(route, endpoint);
+    endpoints.set(`${path}/operator`, operatorEndpoint(operator, guard, options.secret));
+  }
   const entrance = new Entrance({
     path,
-    ownsPort: !options.server,
+    ownsPort,
     upgrader,
     gateways,
+    drain,
+    cluster,
+    endpoints,
     refusal: (request) => refuseRequest(request, guard, origins),
     addressOf: (request) => clientAddress?.(request) ?? request.socket.remoteAddress ?? "",
     onError,
   });
-  // A gateway's request lasts as long as its streamed body.
-  const server = options.server ?? http.createServer({ requestTimeout: 0, headersTimeout: HEADERS_TIMEOUT });
-  const unmount = mount(server, path, entrance);
-  if (!options.server) {
-    await once(
-      server.listen({ port: options.port ?? DEFAULT_PORT, host: options.host ?? "127.0.0.1", backlog: LISTEN_BACKLOG }),
-      "listening",
-    );
-    server.on("error", (error) => onError("The server's socket failed.", error));
+
+  let unmount: () => void;
+  try {
+    unmount = mount(server, path, entrance);
+    if (ownsPort) {
+      const { port = DEFAULT_PORT, host = "127.0.0.1" } = options;
+      await once(server.listen({ port, host, backlog: LISTEN_BACKLOG }), "listening");
+      server.on("error", (error) => onError("The server's socket failed.", error));
+    }
+    await cluster?.introduce();
+  } catch (error) {
+    await cluster?.close();
+    throw error;
   }
 
-  let url = options.server ? undefined : urlOf(server, path);
-  let closed: Promise<unknown> | undefined;
-  const close = async (): Promise<void> => {
-    if (!closed) {
-      unmount();
-      closed = Promise.all([options.server ?? once(server.close(), "close"), upgrader.close(), gateways.close()]);
-      rooms.close();
-      if (!options.server) server.closeAllConnections();
-    }
-    await closed;
-  };
+  const port = ownsPort ? server : undefined;
+  const shutdown = new Shutdown({ port, unmount, drain, rooms, upgrader, gateways, cluster });
+  let url = ownsPort ? urlOf(server, path) : undefined;
   const handle = {
     get url(): string {
       url ??= urlOf(server, path);
       return url;
     },
     roomUrl: (room: string): string => `${handle.url}/rooms/${encodeURIComponent(room)}`,
-    close,
+    operator,
+    drain: (given?: DrainOptions): Promise<DrainReport> => shutdown.drain(given),
+    close: (): Promise<void> => shutdown.close(),
   };
-  return disposable(handle, close);
+  return disposable(handle, handle.close);
 }

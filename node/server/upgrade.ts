@@ -2,6 +2,7 @@ import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { type WebSocket, WebSocketServer } from "ws";
 import { SUBPROTOCOL } from "../../protocol/frames.js";
+import type { Refusal } from "../../protocol/messages.js";
 import type { Connection } from "../../src/switch/connection.js";
 import type { Switch } from "../../src/switch/switch.js";
 import { WS_OPTIONS, WsSocket } from "../ws/socket.js";
@@ -37,7 +38,15 @@ export class Upgrader {
     this.#switch = owner;
   }
 
-  upgrade(room: string, address: string, request: IncomingMessage, socket: Duplex, head: Buffer): void {
+  /** With a `refusal` the socket is accepted only to be told of it. */
+  upgrade(
+    room: string,
+    address: string,
+    request: IncomingMessage,
+    socket: Duplex,
+    head: Buffer,
+    refusal?: Refusal,
+  ): void {
     this.#server.handleUpgrade(request, socket, head, (ws) => {
       const transport = new WsSocket(ws, "server");
       transport.takeOver(socket);
@@ -48,6 +57,7 @@ export class Upgrader {
       ws.on("error", ignore).on("close", onClose);
       if (ws.protocol !== SUBPROTOCOL)
         connection.refuse({ code: "denied", message: `This server speaks only ${SUBPROTOCOL}.` });
+      else if (refusal) connection.refuse(refusal);
     });
   }
 

@@ -1,5 +1,5 @@
 import type { Socket } from "../../protocol/link.js";
-import { MAX_NAME_LENGTH, type Refusal } from "../../protocol/messages.js";
+import { type Identity, MAX_NAME_LENGTH, type Refusal } from "../../protocol/messages.js";
 import { Connection } from "./connection.js";
 import type { Verified } from "./credentials.js";
 import { RateLimit } from "./rate-limit.js";
@@ -15,11 +15,18 @@ const full = (message: string, retryAfter?: number): Refusal => ({
   retryAfter,
 });
 
+export function isRoomName(name: string): boolean {
+  return name.length > 0 && name.length <= MAX_NAME_LENGTH && !/\p{Cc}/u.test(name);
+}
+
 /** The rooms of one server. It checks who may call what and forwards frames, and holds nothing that a call needs. */
 export class Switch {
   readonly shared: Shared;
   readonly rooms = new Map<string, Room>();
-  readonly #connections = new Set<Connection>();
+  /** Why the operator keeps someone out whose token is good, if so. */
+  barred: (identity: Identity) => Refusal | undefined = () => undefined;
+  /** Each with the name of its room. */
+  readonly #connections = new Map<Connection, string>();
   readonly #connectionRate: RateLimit;
   #closed = false;
 
@@ -34,7 +41,7 @@ export class Switch {
   /** Takes a new socket. Its owner passes on its messages and its end. */
   accept(room: string, socket: Socket, address: string): Connection {
     const connection = new Connection(this, room, socket);
-    this.#connections.add(connection);
+    this.#connections.set(connection, room);
     const refusal = this.#refusalFor(room, address);
     if (refusal) connection.refuse(refusal);
     return connection;
@@ -45,7 +52,10 @@ export class Switch {
   }
 
   /** The room for a verified `hello`, with that participant's older connection closed. */
-  admit(name: string, { identity: { id }, bearer }: Verified, epoch: number): Room | Refusal {
+  admit(name: string, { identity, bearer }: Verified, epoch: number): Room | Refusal {
+    const bar = this.barred(identity);
+    if (bar) return bar;
+    const { id } = identity;
     const { maxRooms, maxParticipants, maxSubjectParticipants, maxConnections } = this.shared.limits;
     const known = this.rooms.get(name)?.members.get(id);
     if (known && epoch <= known.epoch)
@@ -66,20 +76,35 @@ export class Switch {
     return room;
   }
 
-  /** Closes every connection. It says goodbye for nobody, so calls resume with the next server. */
-  close(): void {
-    this.#closed = true;
-    const connections = [...this.#connections];
+  get connections(): number {
+    return this.#connections.size;
+  }
+
+  /** The rooms that someone is in, is expected back in, or is about to enter. */
+  wanted(): Set<string> {
+    return new Set([...this.rooms.keys(), ...this.#connections.values()]);
+  }
+
+  /** Forgets rooms and closes their connections. It says goodbye for nobody, so calls resume with the next server. */
+  evict(leaves: (room: string) => boolean): void {
+    const connections = [...this.#connections].flatMap(([connection, room]) => (leaves(room) ? [connection] : []));
     // No link may tell of another's end.
     for (const { link } of connections) link.stop();
     for (const connection of connections) connection.close("refused");
-    for (const room of this.rooms.values()) for (const member of room.members.values()) room.remove(member, "gone");
+    for (const room of this.rooms.values()) {
+      if (leaves(room.name)) for (const member of room.members.values()) room.remove(member, "gone");
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.evict(() => true);
   }
 
   #refusalFor(room: string, address: string): Refusal | undefined {
     const { maxConnections, maxConnectionsPerSecond } = this.shared.limits;
     if (this.#closed) return { code: "unavailable", message: "The server is closing.", retry: "yes" };
-    if (room.length === 0 || room.length > MAX_NAME_LENGTH || /\p{Cc}/u.test(room)) {
+    if (!isRoomName(room)) {
       return {
         code: "not_found",
         message: `A room's name has 1 to ${MAX_NAME_LENGTH} characters, and no control characters.`,

@@ -6,6 +6,8 @@ import { isLoopback, readOrigins } from "../../server/origins.js";
 import { createServer, DEFAULT_PORT } from "../../server/server.js";
 import { UsageError } from "../exit.js";
 import { listenFailure } from "../listen-failure.js";
+import { addClusterOptions, inUsersWords, readCluster } from "../serve/cluster.js";
+import { addDrainOptions, describeDrain, readDrain } from "../serve/drain.js";
 import { addKeyOptions, readKeys } from "../serve/keys.js";
 import { addLimitOptions, readLimits } from "../serve/limits.js";
 import { aborted, interruption } from "../signals.js";
@@ -31,7 +33,9 @@ export function define(command: Command): void {
     .addOption(
       setting("--client-address-header <name>", "where your proxy puts the client's address").argParser(headerName),
     );
+  addDrainOptions(command);
   addKeyOptions(command.optionsGroup("Keys:"));
+  addClusterOptions(command.optionsGroup("Cluster:"));
   addLimitOptions(command.optionsGroup("Limits:"));
   command.optionsGroup("Options:").action(serve);
 }
@@ -46,14 +50,16 @@ async function serve({ port, host, path, origins, clientAddressHeader }: Flags, 
   }
   const clientAddress = clientAddressHeader ? addressIn(clientAddressHeader) : undefined;
   const options = { ...keys, port, host, path, origins, clientAddress, limits: readLimits(command), logger };
-  const server = await createServer(options).catch((error: unknown) => {
-    throw error instanceof TypeError ? new UsageError(error.message) : listenFailure(error, host, port);
+  const server = await createServer({ ...options, ...readCluster(command) }).catch((error: unknown) => {
+    const message = inUsersWords(error, command);
+    if (error instanceof TypeError) throw new UsageError(message);
+    throw message === messageOf(error) ? listenFailure(error, host, port) : new Error(message);
   });
   process.stdout.write(`${server.url}\n`);
   const who = hasKey(keys) ? "Joining needs a token." : "There is no key, so anything on this machine may join.";
   if (process.stderr.isTTY) say(`Rooms are at /rooms/<room> under that address. ${who}`);
   await aborted(interrupted);
-  await server.close();
+  say(describeDrain(await server.drain(readDrain(command))));
 }
 
 /** The last entry is the proxy's own. Earlier ones are the client's word. */

@@ -24,7 +24,11 @@ test("serve prints only its address, applies its options, and ends well at SIGTE
   await expect(room.host(toolkit({ name: "k", tools: { a: one, b: one } }))).rejects.toThrow("maxTools");
   await room.close();
   child.kill("SIGTERM");
-  expect(await ended).toMatchObject({ status: 0, stderr: "", stdout: expect.stringMatching(/^ws:\S+\/tools\n$/) });
+  expect(await ended).toMatchObject({
+    status: 0,
+    stderr: "Drained: 0 rooms left for the next server. Gateway calls: 0 finished, 0 abandoned.\n",
+    stdout: expect.stringMatching(/^ws:\S+\/tools\n$/),
+  });
 });
 
 test("every limit has a flag and a variable", async () => {
@@ -65,6 +69,10 @@ test.each([
   [["serve"], { TOOLROOM_SECRET: NEW, TOOLROOM_PREVIOUS_SECRET: "hunter2" }, "TOOLROOM_PREVIOUS_SECRET"],
   [["serve", "--jwks", '{"keys": hunter2}'], {}, "--jwks"],
   [["serve", "--host", "0.0.0.0"], {}, "TOOLROOM_SECRET"],
+  [["serve"], { TOOLROOM_REDIS: "http://:hunter2@127.0.0.1" }, "TOOLROOM_REDIS"],
+  [["serve", "--advertise", "127.0.0.1"], {}, "--advertise"],
+  [["serve", "--redis", "redis://:hunter2@127.0.0.1"], { TOOLROOM_LEASE_TIME: "1h" }, "TOOLROOM_LEASE_TIME"],
+  [["serve"], { TOOLROOM_DRAIN_DELAY: "5" }, "TOOLROOM_DRAIN_DELAY"],
   [["token", "--room", "a"], {}, "TOOLROOM_SECRET"],
   [["token", "--room", "a", "--expires-in", "5"], { TOOLROOM_SECRET: NEW }, "--expires-in"],
 ])("%j with %j stops with one line that names %s and no secret", async (args, env, name) => {

@@ -1,0 +1,120 @@
+import type { Command } from "commander";
+import { ToolError } from "../../../protocol/errors.js";
+import type { CallParty } from "../../../protocol/messages.js";
+import { operate, roomOf } from "../operator/remote.js";
+import { addSecretOptions } from "../secrets.js";
+import { print } from "../stdout.js";
+import { oneLine, printable, say } from "../terminal.js";
+import { duration, setting } from "../values.js";
+
+type Cell = string | number | undefined;
+
+export function define(parent: Command): void {
+  const add = (usage: string, summary: string): Command => {
+    const command = parent.command(usage).description(summary);
+    const url = setting("--url <url>", "any node, or a room on it").default("ws://127.0.0.1:7420");
+    return addSecretOptions(command.addOption(url)).option("--json", "print the result as JSON");
+  };
+  const addForRoom = (usage: string, summary: string): Command =>
+    add(usage, summary).option("--room <room>", "default: the one in --url");
+
+  add("rooms", "list the rooms").action(rooms);
+  addForRoom("participants", "list who is in a room").action(participants);
+  addForRoom("calls", "list a room's running calls").action(calls);
+  addForRoom("cancel <call-id>", "cancel a call").action(cancel);
+  addForRoom("remove <id>", "put a participant out of a room").action(remove);
+  add("revoke <subject>", "put a subject out of all rooms, and refuse its tokens")
+    .option("--duration <time>", "such as 1h (default: until it is restored)", duration)
+    .action(revoke);
+  add("restore <subject>", "end a revocation").action(restore);
+  add("revocations", "list the revoked subjects").action(revocations);
+}
+
+const nameOf = ({ name, id }: CallParty): string => name ?? id;
+const dateOf = (time: number | undefined): Cell => time && new Date(time).toISOString();
+
+function printJson(value: unknown): Promise<void> {
+  return print(`${printable(JSON.stringify(value))}\n`);
+}
+
+/** Columns under their headings on a terminal, and bare values between tabs for a pipe. */
+async function show<T>(command: Command, items: T[], columns: Record<string, (item: T) => Cell>): Promise<void> {
+  if (command.getOptionValue("json")) return printJson(items);
+  if (items.length === 0) return say(`There are no ${command.name()}.`);
+  const rows = items.map((item) => Object.values(columns).map((cell) => oneLine(String(cell(item) ?? ""))));
+  if (!process.stdout.isTTY) return print(rows.map((row) => `${row.join("\t")}\n`).join(""));
+  const head = Object.keys(columns);
+  const widths = head.map((title, at) =>
+    rows.reduce((most, row) => Math.max(most, row[at]?.length ?? 0), title.length),
+  );
+  const lines = [head, ...rows].map((row) => row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("  "));
+  await print(lines.map((line) => `${line.trimEnd()}\n`).join(""));
+}
+
+async function confirm(command: Command, result: unknown, done: string, missing = ""): Promise<void> {
+  if (result === false) throw new ToolError("not_found", missing);
+  if (command.getOptionValue("json")) await printJson(result);
+  else say(done);
+}
+
+async function rooms(_: object, command: Command): Promise<void> {
+  await show(command, await operate(command, "rooms"), {
+    ROOM: (room) => room.name,
+    PARTICIPANTS: (room) => room.participants,
+    NODE: (room) => room.node,
+  });
+}
+
+async function participants(_: object, command: Command): Promise<void> {
+  await show(command, await operate(command, "participants", roomOf(command)), {
+    ID: (each) => each.id,
+    NAME: (each) => each.name,
+    SUBJECT: (each) => each.subject,
+    STATE: (each) => (each.away ? "away" : "present"),
+    TOOLKITS: (each) => each.toolkits.join(","),
+  });
+}
+
+async function calls(_: object, command: Command): Promise<void> {
+  await show(command, await operate(command, "calls", roomOf(command)), {
+    CALL: (call) => call.callId,
+    TOOL: (call) => call.name,
+    CALLER: (call) => nameOf(call.caller),
+    HOST: (call) => nameOf(call.host),
+    SECONDS: (call) => (call.duration / 1000).toFixed(1),
+  });
+}
+
+async function revocations(_: object, command: Command): Promise<void> {
+  await show(command, await operate(command, "revocations"), {
+    SUBJECT: (each) => each.subject,
+    SINCE: (each) => dateOf(each.since),
+    UNTIL: (each) => dateOf(each.until),
+  });
+}
+
+async function cancel(callId: string, _: object, command: Command): Promise<void> {
+  const found = await operate(command, "cancel", roomOf(command), callId);
+  await confirm(command, found, "Cancelled.", "No such call is running. List them with: toolroom operator calls");
+}
+
+async function remove(id: string, _: object, command: Command): Promise<void> {
+  const found = await operate(command, "remove", roomOf(command), id);
+  await confirm(command, found, "Removed.", "Nobody has that id. List them with: toolroom operator participants");
+}
+
+async function revoke(subject: string, flags: { duration?: number }, command: Command): Promise<void> {
+  // JSON has no Infinity.
+  const report = await operate(
+    command,
+    "revoke",
+    subject,
+    flags.duration === Infinity ? {} : { duration: flags.duration },
+  );
+  const pending = report.pending ? " Redis or a node could not be told yet, and will be when it is back." : "";
+  await confirm(command, report, `Revoked. Participants removed: ${report.removed}.${pending}`);
+}
+
+async function restore(subject: string, _: object, command: Command): Promise<void> {
+  await confirm(command, await operate(command, "restore", subject), "Restored.", "That subject is not revoked.");
+}

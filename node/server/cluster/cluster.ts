@@ -1,0 +1,168 @@
+import { randomBytes } from "node:crypto";
+import type { IncomingMessage, Server } from "node:http";
+import { messageOf, ToolError } from "../../../protocol/errors.js";
+import { KiB } from "../../../protocol/limits.js";
+import type { Socket } from "../../../protocol/link.js";
+import type { Logger } from "../../../src/runtime.js";
+import type { Switch } from "../../../src/switch/switch.js";
+import { answerJson, readText } from "../answers.js";
+import type { Endpoint } from "../entrance.js";
+import type { Dial } from "../gateways.js";
+import { hash } from "../hash.js";
+import { dialInMemory } from "../memory-socket.js";
+import type { Bans } from "../operator/bans.js";
+import { carryOut, type Order } from "../operator/orders.js";
+import { originOf } from "./address.js";
+import { HOP_HEADER, type Peer, readHop, signHop } from "./hop.js";
+import { Leases } from "./leases.js";
+import { type ClusterOptions, DEFAULT_LEASE_TIME, DEFAULT_PREFIX } from "./options.js";
+import { PEER_ROUTE, Peers, type Question } from "./peers.js";
+import { Relay } from "./relay.js";
+import { Store } from "./store.js";
+
+const MAX_QUESTION_BYTES = 16 * KiB;
+
+/** The server that becomes a node. */
+interface Local {
+  readonly server: Server;
+  readonly path: string;
+  readonly rooms: Switch;
+  readonly bans: Bans;
+  readonly logger: Logger;
+}
+
+/** Resolves once the node knows the revocations, which it must before it lets anyone in. */
+export async function joinCluster(options: ClusterOptions, local: Local): Promise<Cluster> {
+  const cluster = new Cluster(options, local);
+  await cluster.start();
+  return cluster;
+}
+
+/** One node's part in a cluster. */
+export class Cluster {
+  readonly peers: Peers;
+  readonly relay: Relay;
+  readonly #local: Local;
+  readonly #store: Store;
+  readonly #leases: Leases;
+  readonly #advertise: string | undefined;
+  #self: Peer = { id: randomBytes(8).toString("hex"), key: randomBytes(32).toString("base64url") };
+
+  constructor(options: ClusterOptions, local: Local) {
+    const { redis = "", redisPrefix = DEFAULT_PREFIX, leaseTime = DEFAULT_LEASE_TIME } = options;
+    const { rooms, bans, logger } = local;
+    const { maxConnections } = rooms.shared.limits;
+    const peers = new Peers(local.path);
+    const store = new Store(redis, redisPrefix, leaseTime, () => void this.refresh());
+    const onPeers = (): void => this.relay.keepOnly(peers.known);
+    const leases = new Leases({ store, peers, rooms, bans, logger, leaseTime, self: () => this.#self, onPeers });
+    this.peers = peers;
+    this.relay = new Relay({ peers, logger, leaseTime, maxConnections, locate: (room) => leases.locate(room) });
+    this.#local = local;
+    this.#store = store;
+    this.#leases = leases;
+    this.#advertise = options.advertise;
+  }
+
+  get connected(): boolean {
+    return this.#leases.connected;
+  }
+
+  /** Its rooms have gone to other nodes. */
+  get handedOn(): boolean {
+    return this.#leases.handedOn;
+  }
+
+  async start(): Promise<void> {
+    await this.#leases.start().catch((error: unknown) => {
+      this.#store.close();
+      throw new Error(`redis at ${this.#store.name} cannot be used: ${messageOf(error)}`);
+    });
+  }
+
+  /** Tells the others where this node is, now or as soon as it listens. */
+  readonly introduce = async (): Promise<void> => {
+    const { server, logger } = this.#local;
+    if (!server.listening) return void server.once("listening", this.introduce);
+    const origin = originOf(server, this.#advertise, this.#store.localAddress);
+    if (!origin) return logger.error("Other nodes cannot reach a server that listens on no port. Set advertise.");
+    this.#self = { ...this.#self, origin };
+    await this.refresh();
+    const { silent } = await this.peers.askAll({ type: "greet" });
+    for (const peer of silent)
+      logger.warn(`The node at ${peer} does not answer. If it runs, check what it advertises.`);
+  };
+
+  /** Exchanges news with Redis, if that is up. */
+  refresh(): Promise<void> {
+    return this.#leases.beat();
+  }
+
+  /** The client's address, if another node has signed the request and the room is here. It is never passed on again. */
+  async admit(room: string, request: IncomingMessage): Promise<string | undefined> {
+    const address = readHop(this.#self, request);
+    if (address === undefined) return undefined;
+    const place = await Promise.resolve(this.#leases.locate(room)).catch(() => undefined);
+    return place === "here" ? address : undefined;
+  }
+
+  carryOut(order: Order): unknown[] {
+    const found = carryOut(order, this.#local.rooms, this.#local.bans);
+    return order.type === "rooms" ? found.map((room) => ({ ...(room as object), node: this.#self.origin })) : found;
+  }
+
+  /** What answers another node's question, if this is one. */
+  endpointFor({ url, headers }: IncomingMessage): Endpoint | undefined {
+    if (url !== this.#local.path + PEER_ROUTE || headers[HOP_HEADER] === undefined) return undefined;
+    return async (request, response) => {
+      const signed = readHop(this.#self, request);
+      const text = signed === undefined ? "" : await readText(request, MAX_QUESTION_BYTES);
+      if (hash(text) !== signed) throw new ToolError("denied", "Only a node of this cluster may ask.");
+      answerJson(response, 200, await this.#answer(JSON.parse(text)));
+    };
+  }
+
+  /** A gateway's participant follows its room to another node, so that its calls resume like any client's. */
+  readonly dial: Dial = (room, address, events) => {
+    const { rooms, path } = this.#local;
+    let socket: Socket | undefined;
+    let ended = false;
+    const open = async (): Promise<void> => {
+      const { transportFor } = await import("../../connect.js");
+      const place = await this.#leases.locate(room);
+      if (ended) return;
+      if (place === "later") throw new Error("the room is moving to another node");
+      if (place === "here") socket = dialInMemory(rooms, room, address, events);
+      else {
+        const url = `${path}/rooms/${encodeURIComponent(room)}`;
+        const headers = { [HOP_HEADER]: signHop(place, "GET", url, address) };
+        socket = transportFor({ headers }).dial(place.origin?.replace("http", "ws") + url, events);
+      }
+    };
+    open().catch((error: unknown) => events.close(messageOf(error)));
+    const abort = (): void => {
+      ended = true;
+      socket?.abort();
+    };
+    return { send: (bytes) => socket?.send(bytes) ?? true, close: () => (socket ? socket.close() : abort()), abort };
+  };
+
+  async handOn(): Promise<void> {
+    await this.#leases.handOn();
+    if (this.handedOn) this.relay.moveClients();
+  }
+
+  async close(): Promise<void> {
+    this.#local.server.off("listening", this.introduce);
+    this.relay.close();
+    this.peers.close();
+    await this.#leases.close();
+  }
+
+  async #answer(question: Question): Promise<unknown[]> {
+    if (question.type === "owns") return [this.#leases.has(question.room)];
+    if (question.type !== "greet") return this.carryOut(question);
+    await this.refresh();
+    return [];
+  }
+}

@@ -1,0 +1,217 @@
+import { ToolError } from "../../../protocol/errors.js";
+import type { Logger } from "../../../src/runtime.js";
+import { isRoomName, type Switch } from "../../../src/switch/switch.js";
+import type { Bans } from "../operator/bans.js";
+import type { Peer } from "./hop.js";
+import type { Peers } from "./peers.js";
+import type { Pulse, Store } from "./store.js";
+
+const BEATS_IN_A_LEASE = 4;
+/** The longest pause between beats while the node waits for Redis or for the other nodes. */
+const HURRIED_PERIOD = 250;
+
+/** `later`: nobody can be told yet, but soon. */
+export type Place = Peer | "here" | "later";
+
+export interface LeaseSettings {
+  readonly store: Store;
+  readonly peers: Peers;
+  readonly rooms: Switch;
+  readonly bans: Bans;
+  readonly logger: Logger;
+  readonly leaseTime: number;
+  self(): Peer;
+  /** `peers.known` is now all the nodes that are alive. */
+  onPeers(): void;
+}
+
+type Standing =
+  | { state: "joining" | "steady" | "down" }
+  /** Redis is back, and may have forgotten rooms. The nodes from before get until `deadline` to reclaim theirs. */
+  | { state: "recovering"; deadline: number };
+
+/**
+ * Which rooms this node has, and where the others are. It takes a free room only when it is steady.
+ *
+ *     joining ──▶ steady ──Redis fails──▶ down ──Redis answers──▶ recovering ──all are back, or a lease──▶ steady
+ *                    └──────────────Redis has forgotten this node──────▶┘
+ */
+export class Leases {
+  handedOn = false;
+  /** A node that is `leaving` keeps its rooms until they are handed on. */
+  #phase: "staying" | "leaving" | "closed" = "staying";
+  readonly #settings: LeaseSettings;
+  /** For each room, whether it was asked for since the last sweep. */
+  readonly #held = new Map<string, boolean>();
+  readonly #lookups = new Map<string, Promise<Place>>();
+  #released: string[] = [];
+  #standing: Standing = { state: "joining" };
+  #sweptAt = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #lastBeat: Promise<void> = Promise.resolve();
+  #nextBeat: Promise<void> | undefined;
+
+  constructor(settings: LeaseSettings) {
+    this.#settings = settings;
+  }
+
+  get connected(): boolean {
+    return this.#standing.state !== "down";
+  }
+
+  has(room: string): boolean {
+    return this.#held.has(room);
+  }
+
+  /** Where a room is. A free one is taken. Rejects with a `ToolError` if that cannot be. */
+  locate(room: string): Place | Promise<Place> {
+    if (this.#held.has(room)) this.#held.set(room, true);
+    // The switch refuses a bad name in its own words.
+    if (this.#held.has(room) || !isRoomName(room)) return "here";
+    const lookup = this.#lookups.get(room) ?? this.#lookUp(room).finally(() => this.#lookups.delete(room));
+    this.#lookups.set(room, lookup);
+    return lookup;
+  }
+
+  /** Throws if Redis cannot be used. */
+  async start(): Promise<void> {
+    await this.#settings.store.connect();
+    await this.#report();
+    this.#schedule();
+  }
+
+  /** Renews the leases and learns the news, after any beat that is under way. Never rejects. */
+  beat(): Promise<void> {
+    if (this.#standing.state === "joining") return this.#lastBeat;
+    this.#nextBeat ??= this.#lastBeat.then(async () => {
+      this.#nextBeat = undefined;
+      if (this.#phase === "closed") return;
+      await this.#report().catch((error: unknown) => this.#fail(error));
+      this.#schedule();
+    });
+    this.#lastBeat = this.#nextBeat;
+    return this.#nextBeat;
+  }
+
+  /** Gives up all rooms, if another node can take them. */
+  async handOn(): Promise<void> {
+    if (this.#phase !== "staying") return;
+    this.#phase = "leaving";
+    await this.beat();
+    if (this.#phase !== "leaving" || !this.connected || !this.#heir()) return;
+    this.handedOn = true;
+    this.#released = [...this.#released, ...this.#held.keys()];
+    this.#held.clear();
+    this.#settings.rooms.evict(() => true);
+    await this.beat();
+  }
+
+  async close(): Promise<void> {
+    const { store, self } = this.#settings;
+    const rooms = [...this.#released, ...this.#held.keys()];
+    this.#phase = "closed";
+    this.#held.clear();
+    clearTimeout(this.#timer);
+    // If this fails, the leases run out.
+    if (this.connected) await store.beat(self().id, undefined, [], rooms).catch(() => {});
+    store.close();
+  }
+
+  async #lookUp(room: string): Promise<Place> {
+    const { store, peers, rooms, self } = this.#settings;
+    if (this.#phase === "closed") throw new ToolError("unavailable", "The server is closing.");
+    if (this.#standing.state !== "steady") {
+      const owner = await peers.ownerOf(room);
+      if (owner || this.connected) return owner ?? "later";
+      throw new ToolError("unavailable", "The room cannot be opened while the cluster's Redis is down.");
+    }
+    // Leases are taken before any token is seen, so their bound must not be one that strangers can easily reach.
+    const { maxRooms, maxConnections } = rooms.shared.limits;
+    const full = this.#held.size >= maxRooms + maxConnections;
+    const take = this.#takesRooms() && !full;
+    const answer = await store.claim(self().id, room, take).catch((error: unknown) => this.#fail(error));
+    if (typeof answer === "object") return answer.origin ? answer : "later";
+    if (answer === "lapsed") await this.beat();
+    if (answer === "free" && full) throw new ToolError("overloaded", `The server is at maxRooms (${maxRooms}).`);
+    if (answer === "free") return this.#heir() ?? "later";
+    if (answer !== "taken") return "later";
+    if (this.#takesRooms()) {
+      this.#held.set(room, true);
+      return "here";
+    }
+    this.#released.push(room);
+    await this.beat();
+    return "later";
+  }
+
+  #takesRooms(): boolean {
+    return !this.handedOn && this.#phase !== "closed";
+  }
+
+  #heir(): Peer | undefined {
+    const staying = this.#settings.peers.known.filter(({ leaving }) => !leaving);
+    return staying[Math.floor(Math.random() * staying.length)];
+  }
+
+  async #report(): Promise<void> {
+    const { store, rooms, bans, logger, self } = this.#settings;
+    this.#sweep();
+    const me = { ...self(), leaving: this.#phase !== "staying" };
+    const release = this.#released.splice(0).filter((room) => !this.#held.has(room) && !this.#lookups.has(room));
+    const pulse = await store.beat(me.id, me, [...this.#held.keys()], release);
+    const lost = new Set(pulse.lost.filter((room) => this.#held.delete(room)));
+    if (lost.size > 0) {
+      logger.warn(`Another node has taken ${lost.size} of this node's rooms. Their clients move there.`);
+      rooms.evict((room) => lost.has(room));
+    }
+    await store.exchange(bans, pulse.bansVersion);
+    this.#advance(pulse);
+  }
+
+  /** Lets go of rooms that nobody is in. One that was just asked for stays, since its client is on the way. */
+  #sweep(): void {
+    const { rooms, leaseTime } = this.#settings;
+    if (performance.now() - this.#sweptAt < leaseTime / BEATS_IN_A_LEASE / 2) return;
+    this.#sweptAt = performance.now();
+    const wanted = rooms.wanted();
+    for (const [room, asked] of this.#held) {
+      if (asked || wanted.has(room)) this.#held.set(room, false);
+      else if (this.#held.delete(room)) this.#released.push(room);
+    }
+  }
+
+  #advance({ lapsed, peers: reported }: Pulse): void {
+    const { store, peers, logger, leaseTime, onPeers } = this.#settings;
+    const { state } = this.#standing;
+    if (state === "down") logger.warn(`Redis at ${store.name} is back.`);
+    if (state === "down" || (lapsed && state !== "joining")) {
+      this.#standing = { state: "recovering", deadline: performance.now() + leaseTime };
+    }
+    const alive = reported.filter(({ origin }) => origin !== undefined);
+    const missing = peers.known.filter(({ id }) => !alive.some((peer) => peer.id === id));
+    const waits = this.#standing.state === "recovering" && performance.now() < this.#standing.deadline;
+    if (waits && missing.length > 0) peers.known = [...alive, ...missing];
+    else {
+      peers.known = alive;
+      this.#standing = { state: "steady" };
+      onPeers();
+    }
+  }
+
+  #fail(error: unknown): undefined {
+    const { store, logger } = this.#settings;
+    if (this.connected && this.#phase !== "closed") {
+      const why = store.explain(error);
+      logger.error(`Redis at ${store.name} is down: ${why}. Live rooms go on, and new ones are refused.`);
+    }
+    this.#standing = { state: "down" };
+  }
+
+  #schedule(): void {
+    const period = this.#settings.leaseTime / BEATS_IN_A_LEASE;
+    clearTimeout(this.#timer);
+    if (this.#phase === "closed") return;
+    const pause = this.#standing.state === "steady" ? period : Math.min(period, HURRIED_PERIOD);
+    this.#timer = setTimeout(() => this.beat(), pause);
+  }
+}

@@ -1,0 +1,168 @@
+// One try at passing a connection or a request to another node. Bytes are copied, never decoded.
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+import type { Duplex } from "node:stream";
+import { ToolError } from "../../../protocol/errors.js";
+import type { Peer } from "./hop.js";
+import type { Peers } from "./peers.js";
+
+const MISDIRECTED = 421;
+/** A room's owner pings every 5 s, so only a socket that is stuck is this quiet. */
+const STUCK = 30_000;
+const KEEP_ALIVE_DELAY = 5000;
+const OF_ONE_CONNECTION = new Set([
+  "connection",
+  "keep-alive",
+  "te",
+  "trailer",
+  "transfer-encoding",
+  "upgrade",
+  "expect",
+]);
+
+export interface Passage {
+  /** An `Error` is one after which the peer has surely done nothing. It rejects if the peer may have. */
+  readonly outcome: Promise<"passed" | "declined" | Error>;
+  accepted: boolean;
+  onEnd?: () => void;
+  cut(): void;
+}
+
+function ignore(): void {}
+
+function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !OF_ONE_CONNECTION.has(name)));
+}
+
+export function hasDeclaredBody({ headers }: IncomingMessage): boolean {
+  return Number(headers["content-length"]) > 0;
+}
+
+function headOf({ statusCode, statusMessage }: IncomingMessage, headers: IncomingHttpHeaders): Buffer {
+  const lines = Object.entries(headers).flatMap(([name, values]) =>
+    [values].flat().map((value) => `${name}: ${value}`),
+  );
+  return Buffer.from([`HTTP/1.1 ${statusCode} ${statusMessage}`, ...lines, "", ""].join("\r\n"), "latin1");
+}
+
+/** In a function of its own, so that what an open socket keeps does not include its handshake. */
+function splice(client: Socket, owner: Socket, passage: Passage, watched: boolean): void {
+  const cut = (): void => {
+    client.destroy();
+    owner.destroy();
+  };
+  passage.cut = cut;
+  if (client.destroyed) {
+    cut();
+    passage.onEnd?.();
+    return;
+  }
+  owner.on("error", ignore).setNoDelay().setKeepAlive(true, KEEP_ALIVE_DELAY).setTimeout(0);
+  owner.on("close", () => client.destroySoon());
+  client.on("close", () => {
+    owner.destroySoon();
+    passage.onEnd?.();
+  });
+  if (watched) client.setTimeout(STUCK, cut);
+  client.pipe(owner).pipe(client);
+}
+
+export function passUpgrade(
+  peers: Peers,
+  peer: Peer,
+  address: string,
+  { method = "GET", url = "", headers }: IncomingMessage,
+  client: Duplex,
+  head: Buffer,
+  watched: boolean,
+): Passage {
+  const hop = peers.open(peer, method, url, headers, address);
+  const outcome: Passage["outcome"] = new Promise((resolve) => {
+    hop.on("error", resolve);
+    hop.on("close", () => passage.accepted || passage.onEnd?.());
+    hop.on("upgrade", (reply, owner, early) => {
+      passage.accepted = true;
+      client.write(Buffer.concat([headOf(reply, reply.headers), early]));
+      if (head.length > 0) owner.write(head);
+      splice(client as Socket, owner, passage, watched);
+      resolve("passed");
+    });
+    hop.on("response", (reply) => {
+      reply.on("error", ignore);
+      if (reply.statusCode === MISDIRECTED) {
+        reply.resume();
+        return resolve("declined");
+      }
+      client.write(headOf(reply, { ...endToEnd(reply.headers), connection: "close" }));
+      reply.on("close", () => (client as Socket).destroySoon()).pipe(client);
+      resolve("passed");
+    });
+  });
+  const passage: Passage = { outcome, accepted: false, cut: () => hop.destroy(new Error("It did not answer.")) };
+  hop.end();
+  return passage;
+}
+
+export function passRequest(
+  peers: Peers,
+  peer: Peer,
+  address: string,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Passage {
+  const { method = "GET", url = "", headers } = request;
+  const framing = headers["transfer-encoding"]
+    ? { "transfer-encoding": "chunked" }
+    : { "content-length": headers["content-length"] ?? "0" };
+  const hop = peers.open(peer, method, url, { ...endToEnd(headers), ...framing }, address);
+  // The owner waits for a declared body. Any other call may start as soon as its headers have arrived.
+  const waitsForBody = method !== "POST" || hasDeclaredBody(request);
+  let sent = false;
+  const abort = (): void => void hop.destroy(new Error("The client has left."));
+  response.on("close", abort);
+  hop.on("close", () => {
+    response.off("close", abort);
+    passage.onEnd?.();
+  });
+  hop.on("socket", (socket) => {
+    if (!socket.connecting) sent = true;
+    else
+      socket.setKeepAlive(true, KEEP_ALIVE_DELAY).once("connect", () => {
+        sent = true;
+      });
+  });
+  hop.once("information", () => {
+    passage.accepted = true;
+    request.pipe(hop);
+  });
+  const outcome: Passage["outcome"] = new Promise((resolve, reject) => {
+    hop.on("error", (error) => {
+      if (response.destroyed) resolve("passed");
+      else if (!passage.accepted && (waitsForBody || !sent)) resolve(error);
+      else reject(new ToolError("lost", "The room's node was lost before it answered.", { started: "maybe" }));
+    });
+    hop.on("response", (reply) => {
+      if (!passage.accepted && reply.statusCode === MISDIRECTED) {
+        resolve("declined");
+        hop.destroy();
+        return;
+      }
+      passage.accepted = true;
+      response.writeHead(reply.statusCode ?? 502, endToEnd(reply.headers));
+      // The first event of a stream may be long in coming.
+      if (reply.headers["content-length"] === undefined) response.flushHeaders();
+      // An answer that breaks off must not look whole.
+      reply.on("error", () => response.destroy()).pipe(response);
+      reply.on("end", () => {
+        if (hop.writableEnded) return;
+        // The owner has answered without the rest of the body.
+        request.unpipe(hop).resume();
+        hop.destroy();
+      });
+      resolve("passed");
+    });
+  });
+  const passage: Passage = { outcome, accepted: false, cut: () => hop.destroy(new Error("It did not answer.")) };
+  hop.flushHeaders();
+  return passage;
+}

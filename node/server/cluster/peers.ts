@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
+import https from "node:https";
+import { isIP } from "node:net";
+import { MiB } from "../../../protocol/limits.js";
+import { readText } from "../answers.js";
+import { hash } from "../hash.js";
+import type { Order } from "../operator/orders.js";
+import { HOP_HEADER, type Peer, signHop } from "./hop.js";
+
+export const PEER_ROUTE = "/cluster/v1";
+
+const ANSWER_TIMEOUT = 3000;
+const MAX_ANSWER_BYTES = 64 * MiB;
+/** Below the 5 s after which a Node server closes an idle connection. */
+const POOL = { keepAlive: true, timeout: 4000 };
+
+/** `greet` makes a node look at Redis now, and `owns` asks whether it has a room. */
+export type Question = Order | { type: "greet" } | { type: "owns"; room: string };
+
+/** The other nodes. They are spoken to directly, so that they can be while Redis is down. */
+export class Peers {
+  /** As Redis last told of them. */
+  known: readonly Peer[] = [];
+  readonly #path: string;
+  readonly #http = new http.Agent(POOL);
+  readonly #https = new https.Agent(POOL);
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  /** Begins a signed request. Its `Host` may be the client's, so the certificate is checked against the peer's name. */
+  open(peer: Peer, method: string, url: string, headers: OutgoingHttpHeaders, note: string): ClientRequest {
+    const origin = new URL(peer.origin ?? "");
+    const options = { method, path: url, headers: { ...headers, [HOP_HEADER]: signHop(peer, method, url, note) } };
+    if (origin.protocol === "http:") return http.request(origin, { ...options, agent: this.#http });
+    const name = origin.hostname.replace(/^\[|\]$/g, "");
+    return https.request(origin, { ...options, agent: this.#https, servername: isIP(name) ? "" : name });
+  }
+
+  async ask(peer: Peer, question: Question): Promise<unknown[]> {
+    const body = JSON.stringify(question);
+    const request = this.open(peer, "POST", this.#path + PEER_ROUTE, {}, hash(body));
+    const timer = setTimeout(() => request.destroy(new Error("It did not answer.")), ANSWER_TIMEOUT);
+    try {
+      const [response] = (await once(request.on("error", () => {}).end(body), "response")) as [IncomingMessage];
+      const text = await readText(response, MAX_ANSWER_BYTES);
+      if (response.statusCode !== 200) throw new Error(`It answered HTTP ${response.statusCode}.`);
+      return JSON.parse(text);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** All that they answered, and the origins of those that did not. */
+  async askAll(question: Question): Promise<{ answers: unknown[]; silent: string[] }> {
+    const silent: string[] = [];
+    const lists = this.known.map((peer) =>
+      this.ask(peer, question).catch(() => {
+        silent.push(peer.origin ?? peer.id);
+        return [];
+      }),
+    );
+    return { answers: (await Promise.all(lists)).flat(), silent };
+  }
+
+  /** The first that says it has the room. */
+  ownerOf(room: string): Promise<Peer | undefined> {
+    const claims = this.known.map(async (peer) => {
+      const [owns] = await this.ask(peer, { type: "owns", room });
+      return owns === true ? peer : Promise.reject();
+    });
+    return Promise.any(claims).catch(() => undefined);
+  }
+
+  close(): void {
+    this.#http.destroy();
+    this.#https.destroy();
+  }
+}

@@ -1,0 +1,135 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, ToolError } from "../../../protocol/errors.js";
+import type { Logger } from "../../../src/runtime.js";
+import type { Destination } from "../routes.js";
+import type { Peer } from "./hop.js";
+import type { Place } from "./leases.js";
+import { hasDeclaredBody, type Passage, passRequest, passUpgrade } from "./passage.js";
+import type { Peers } from "./peers.js";
+
+const PAUSES = { first: 10, longest: 400 };
+/** Beyond the lease, for a dead owner's room to be taken and for a busy one to answer. */
+const MARGIN = 2000;
+
+export interface RelaySettings {
+  readonly peers: Peers;
+  readonly logger: Logger;
+  readonly leaseTime: number;
+  readonly maxConnections: number;
+  locate(room: string): Place | Promise<Place>;
+}
+
+interface Open {
+  readonly peer: Peer;
+  readonly passage: Passage;
+  /** A room's own socket, which its client opens again with nothing lost. */
+  readonly resumes: boolean;
+}
+
+/**
+ * Passes connections and requests to the node that has their room. While the room has no owner that answers they
+ * wait here, so that a client neither fails nor backs off over a failover.
+ */
+export class Relay {
+  readonly #settings: RelaySettings;
+  readonly #open = new Set<Open>();
+  /** The nodes that the log has been told of, since each was last reached. */
+  readonly #unreached = new Set<string>();
+  #waiting = 0;
+  #closed = false;
+
+  constructor(settings: RelaySettings) {
+    this.#settings = settings;
+  }
+
+  /** Gives `false` if the room is here. */
+  upgrade(to: Destination, address: string, request: IncomingMessage, socket: Duplex, head: Buffer): Promise<boolean> {
+    const resumes = !to.gateway;
+    const begin = (peer: Peer): Passage =>
+      passUpgrade(this.#settings.peers, peer, address, request, socket, head, resumes);
+    return this.#pass(to.room, socket, begin, resumes);
+  }
+
+  /** Gives `false` if the room is here. */
+  request(room: string, address: string, request: IncomingMessage, response: ServerResponse): Promise<boolean> {
+    const begin = (peer: Peer): Passage => passRequest(this.#settings.peers, peer, address, request, response);
+    return this.#pass(room, response, begin, false);
+  }
+
+  /**
+   * The owner's side of `request`. The body is sent only after this, and the gateway waits for the body: so a node that
+   * has heard nothing knows that nothing has run, and may ask another.
+   */
+  async acknowledge(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    response.writeProcessing();
+    if (!hasDeclaredBody(request)) return;
+    await new Promise<void>((resolve) => {
+      const go = (): void => {
+        request.off("readable", go).off("close", go);
+        // Removing the listener takes effect on the next tick.
+        process.nextTick(resolve);
+      };
+      request.on("readable", go).on("close", go);
+    });
+    if (request.destroyed) throw new ToolError("unavailable", "The request ended before its body came.");
+  }
+
+  /** A machine that has vanished closes nothing, and clients would take long to notice. */
+  keepOnly(alive: readonly Peer[]): void {
+    const ids = new Set(alive.map(({ id }) => id));
+    for (const { peer, passage, resumes } of this.#open) {
+      if (!ids.has(peer.id) && (resumes || !passage.accepted)) passage.cut();
+    }
+    for (const id of this.#unreached) if (!ids.has(id)) this.#unreached.delete(id);
+  }
+
+  /** Sends the clients of rooms to other nodes. */
+  moveClients(): void {
+    for (const { passage, resumes } of this.#open) if (resumes) passage.cut();
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const { passage } of this.#open) passage.cut();
+  }
+
+  async #pass(room: string, client: Duplex | ServerResponse, begin: (peer: Peer) => Passage, resumes: boolean) {
+    const { locate, leaseTime, maxConnections } = this.#settings;
+    const deadline = performance.now() + leaseTime + MARGIN;
+    this.#waiting++;
+    try {
+      for (let pause = PAUSES.first; ; pause = Math.min(2 * pause, PAUSES.longest)) {
+        const place = await locate(room);
+        if (client.destroyed) return true;
+        if (this.#closed) throw new ToolError("unavailable", "The server is closing.");
+        if (place === "here") return false;
+        if (this.#open.size >= maxConnections || this.#waiting > maxConnections) {
+          throw new ToolError("overloaded", `The server passes on maxConnections (${maxConnections}) already.`);
+        }
+        if (place !== "later" && (await this.#try({ peer: place, passage: begin(place), resumes }))) return true;
+        if (performance.now() > deadline) throw new ToolError("unavailable", "The room's node cannot be reached.");
+        await sleep(pause * (0.5 + Math.random() / 2));
+      }
+    } finally {
+      this.#waiting--;
+    }
+  }
+
+  /** Gives `false` if the peer has surely done nothing. */
+  async #try(open: Open): Promise<boolean> {
+    const { peer, passage } = open;
+    const timer = setTimeout(() => passage.accepted || passage.cut(), this.#settings.leaseTime + MARGIN);
+    this.#open.add(open);
+    passage.onEnd = () => this.#open.delete(open);
+    const outcome = await passage.outcome.finally(() => clearTimeout(timer));
+    if (outcome === "passed") this.#unreached.delete(peer.id);
+    if (typeof outcome === "string") return outcome === "passed";
+    if (!this.#unreached.has(peer.id) && !this.#closed) {
+      this.#settings.logger.warn(`The node at ${peer.origin} cannot be reached: ${messageOf(outcome)}`);
+    }
+    this.#unreached.add(peer.id);
+    return false;
+  }
+}

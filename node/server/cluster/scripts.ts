@@ -1,0 +1,68 @@
+// What runs inside Redis. Times are Redis's own, so the nodes' clocks need not agree.
+//
+//   <prefix>:v1:nodes         hash: a node's id → "<expiry> <its Peer as JSON>"
+//   <prefix>:v1:room:<name>   the id of its node, expiring with the lease
+//   <prefix>:v1:bans          hash: a ban's key as JSON → "<at> <until>"
+//   <prefix>:v1:bans-version  changes with that hash
+
+const PRELUDE = `
+local time = redis.call("TIME")
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local id, lease = ARGV[1], tonumber(ARGV[2])
+local function alive(node)
+  local expiry, peer = string.match(node and redis.call("HGET", KEYS[1], node) or "", "^(%d+) (.*)$")
+  return expiry and tonumber(expiry) > now and peer
+end
+`;
+
+/**
+ * One step, so that whoever sees a node alive also sees its rooms.
+ *
+ * KEYS: nodes, bans, bans-version, the rooms to keep, the rooms to release. ARGV: id, lease, the node's Peer or nothing
+ * if it leaves, how many rooms it keeps.
+ */
+export const BEAT = `${PRELUDE}
+local lapsed = alive(id) and 0 or 1
+local kept, lost, peers = tonumber(ARGV[4]), {}, {}
+for index = 4, #KEYS do
+  local owner = redis.call("GET", KEYS[index])
+  if index > 3 + kept then
+    if owner == id then redis.call("DEL", KEYS[index]) end
+  elseif owner == id or not alive(owner) then redis.call("SET", KEYS[index], id, "PX", lease)
+  else lost[#lost + 1] = index - 4 end
+end
+if ARGV[3] == "" then redis.call("HDEL", KEYS[1], id)
+else redis.call("HSET", KEYS[1], id, string.format("%.0f %s", now + lease, ARGV[3])) end
+for _, node in ipairs(redis.call("HKEYS", KEYS[1])) do
+  local peer = alive(node)
+  if not peer then redis.call("HDEL", KEYS[1], node)
+  elseif node ~= id then peers[#peers + 1] = peer end
+end
+return { lapsed, lost, peers, (redis.call("GET", KEYS[3]) or "") .. " " .. redis.call("HLEN", KEYS[2]) }
+`;
+
+/** KEYS: nodes, the room. ARGV: id, lease, whether to take it if it is free. Gives another owner's Peer, or a word. */
+export const CLAIM = `${PRELUDE}
+local owner = redis.call("GET", KEYS[2])
+local peer = owner ~= id and alive(owner)
+if peer then return peer end
+if not alive(id) then return "lapsed" end
+if ARGV[3] ~= "1" then return "free" end
+redis.call("SET", KEYS[2], id, "PX", lease)
+return "taken"
+`;
+
+/** KEYS: bans, bans-version. ARGV: a new version, then for each ban its field, at, until and whether to forget it. */
+export const WRITE_BANS = `
+for index = 2, #ARGV, 4 do
+  local field, at, last = ARGV[index], tonumber(ARGV[index + 1]), tonumber(ARGV[index + 2])
+  local oldAt, oldLast = string.match(redis.call("HGET", KEYS[1], field) or "", "^(%d+) (%d+)$")
+  oldAt, oldLast = tonumber(oldAt or 0), tonumber(oldLast or 0)
+  if ARGV[index + 3] == "1" then
+    if oldAt <= at then redis.call("HDEL", KEYS[1], field) end
+  elseif at > oldAt or (at == oldAt and last > oldLast) then
+    redis.call("HSET", KEYS[1], field, ARGV[index + 1] .. " " .. ARGV[index + 2])
+  end
+end
+redis.call("SET", KEYS[2], ARGV[1])
+`;

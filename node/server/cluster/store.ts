@@ -1,0 +1,124 @@
+import { randomUUID } from "node:crypto";
+import { Redis } from "ioredis";
+import { messageOf } from "../../../protocol/errors.js";
+import { type Ban, type Bans, isForgotten, supersedes } from "../operator/bans.js";
+import type { Peer } from "./hop.js";
+import { readRedisUrl } from "./options.js";
+import { BEAT, CLAIM, WRITE_BANS } from "./scripts.js";
+
+/** Short, so that owners are back before anyone else asks for their rooms. */
+const RECONNECT_PAUSE = 100;
+const CONNECT_TIMEOUT = 5000;
+const LEAST_COMMAND_TIMEOUT = 2000;
+
+export interface Pulse {
+  /** Redis did not know this node: it has been silent for too long, or Redis has lost its data. */
+  readonly lapsed: boolean;
+  /** The rooms that it wanted to keep, and another node has. */
+  readonly lost: string[];
+  readonly peers: Peer[];
+  readonly bansVersion: string;
+}
+
+/** The cluster's keys in Redis. A command fails at once while there is no connection, and is never sent twice. */
+export class Store {
+  /** Without credentials, for messages. */
+  readonly name: string;
+  readonly #redis: Redis;
+  readonly #prefix: string;
+  readonly #leaseTime: number;
+  #failure: unknown;
+  /** The versions of the stored and the node's own bans when they last agreed. */
+  #agreed = "";
+
+  constructor(address: string, prefix: string, leaseTime: number, onConnection: () => void) {
+    const url = readRedisUrl(address);
+    const timeout = Math.max(LEAST_COMMAND_TIMEOUT, leaseTime / 2);
+    this.name = url.host;
+    this.#prefix = `${prefix}:v1:`;
+    this.#leaseTime = Math.ceil(leaseTime);
+    this.#redis = new Redis(url.href, {
+      lazyConnect: true,
+      protocol: 2,
+      enableOfflineQueue: false,
+      autoResendUnfulfilledCommands: false,
+      maxRetriesPerRequest: 0,
+      connectTimeout: CONNECT_TIMEOUT,
+      commandTimeout: timeout,
+      socketTimeout: 2 * timeout,
+      disconnectTimeout: 0,
+      retryStrategy: () => RECONNECT_PAUSE,
+      // After a failover the name leads to the new primary.
+      reconnectOnError: ({ message }) => message.includes("READONLY"),
+    });
+    this.#redis.on("ready", onConnection).on("close", onConnection);
+    this.#redis.on("error", (error) => {
+      this.#failure ??= error;
+    });
+  }
+
+  get localAddress(): string | undefined {
+    return this.#redis.stream?.localAddress;
+  }
+
+  async connect(): Promise<void> {
+    // The rejection only says that the connection is closed. A wrong database number does not even close it.
+    await this.#redis.connect().catch((error: unknown) => {
+      this.#failure ??= error;
+    });
+    const failure = this.#failure as NodeJS.ErrnoException | undefined;
+    if (failure) throw new Error(messageOf(failure) || failure.code);
+  }
+
+  /** Why a command failed. Without a connection ioredis only speaks of its own options. */
+  explain(error: unknown): string {
+    return this.#redis.status === "ready" ? messageOf(error).replace(/\.$/, "") : "there is no connection";
+  }
+
+  async beat(id: string, self: Peer | undefined, keep: string[], release: string[]): Promise<Pulse> {
+    const rooms = [...keep, ...release].map((room) => `room:${room}`);
+    const args = [id, this.#leaseTime, self ? JSON.stringify(self) : "", keep.length];
+    const reply = await this.#run(BEAT, ["nodes", "bans", "bans-version", ...rooms], args);
+    const [lapsed, lost, peers, bansVersion] = reply as [number, number[], string[], string];
+    return {
+      lapsed: lapsed === 1,
+      lost: lost.map((index) => keep[index] as string),
+      peers: peers.map((peer) => JSON.parse(peer)),
+      bansVersion,
+    };
+  }
+
+  async claim(id: string, room: string, take: boolean): Promise<Peer | "taken" | "free" | "lapsed"> {
+    const reply = await this.#run(CLAIM, ["nodes", `room:${room}`], [id, this.#leaseTime, Number(take)]);
+    return reply === "taken" || reply === "free" || reply === "lapsed" ? reply : JSON.parse(reply as string);
+  }
+
+  /** Gives each side what only the other has, which also fills a Redis that came back empty. */
+  async exchange(bans: Bans, storedVersion: string): Promise<void> {
+    if (this.#agreed === `${storedVersion} ${bans.version}`) return;
+    const stored = new Map<string, Ban>();
+    for (const [field, value] of Object.entries(await this.#redis.hgetall(`${this.#prefix}bans`))) {
+      const [at = 0, until = 0] = value.split(" ").map(Number);
+      const key: string = JSON.parse(field);
+      stored.set(key, { key, at, until });
+    }
+    bans.merge([...stored.values()]);
+    const { version } = bans;
+    const changes = [
+      ...[...stored.values()].filter(isForgotten),
+      ...bans.all().filter((ban) => supersedes(ban, stored.get(ban.key))),
+    ].flatMap((ban) => [JSON.stringify(ban.key), ban.at, ban.until, Number(isForgotten(ban))]);
+    if (changes.length > 0) await this.#run(WRITE_BANS, ["bans", "bans-version"], [randomUUID(), ...changes]);
+    // After a write the stored version is not known, and must not pass for that of a Redis that is emptied again.
+    this.#agreed = changes.length > 0 ? "" : `${storedVersion} ${version}`;
+  }
+
+  close(): void {
+    this.#redis.disconnect();
+  }
+
+  /** Not by its hash: sending it again after NOSCRIPT could put a release after the claim that follows it. */
+  #run(script: string, keys: string[], args: (string | number)[]): Promise<unknown> {
+    return this.#redis.call("EVAL", [script, keys.length, ...keys.map((key) => this.#prefix + key), ...args]);
+  }
+}

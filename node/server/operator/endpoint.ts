@@ -1,0 +1,51 @@
+import type { IncomingMessage } from "node:http";
+import { isRecord } from "../../../protocol/content.js";
+import { ToolError } from "../../../protocol/errors.js";
+import { KiB } from "../../../protocol/limits.js";
+import { bearerToken } from "../../gateways/bearer.js";
+import { answerJson, readText } from "../answers.js";
+import type { Endpoint } from "../entrance.js";
+import type { KeyOptions } from "../keys.js";
+import { refuseRequest } from "../origins.js";
+import type { Operator } from "./operator.js";
+import { isOperatorToken } from "./token.js";
+
+const MAX_BODY_BYTES = 16 * KiB;
+
+type Guard = Parameters<typeof refuseRequest>[1];
+
+async function refusalOf(request: IncomingMessage, guard: Guard, secret: KeyOptions["secret"]) {
+  if (request.headers.origin !== undefined) return "A page cannot be the operator.";
+  if (guard === "loopback") return refuseRequest(request, guard, undefined);
+  if (secret === undefined) return "The server has no secret, so nobody can prove to be its operator. Give it one.";
+  if (await isOperatorToken(bearerToken(request) ?? "", secret)) return undefined;
+  return "The operator needs the server's secret, and a clock within 30 s of the server's.";
+}
+
+function readCommand(text: string, operator: Operator): { action: keyof Operator; args: unknown[] } {
+  try {
+    const body: unknown = JSON.parse(text);
+    const { action, args = [] } = isRecord(body) ? body : {};
+    if (typeof action === "string" && Object.hasOwn(operator, action) && Array.isArray(args)) {
+      return { action: action as keyof Operator, args };
+    }
+  } catch {
+    // The advice is the same.
+  }
+  throw new TypeError(`POST JSON with args and an action, which is one of ${Object.keys(operator).join(", ")}.`);
+}
+
+/** The operator over HTTP, for the command line. */
+export function operatorEndpoint(operator: Operator, guard: Guard, secret: KeyOptions["secret"]): Endpoint {
+  return async (request, response) => {
+    const reason = await refusalOf(request, guard, secret);
+    if (reason) throw new ToolError("denied", reason);
+    try {
+      const text = request.method === "POST" ? await readText(request, MAX_BODY_BYTES) : "";
+      const { action, args } = readCommand(text, operator);
+      answerJson(response, 200, { result: await Reflect.apply(operator[action], operator, args) });
+    } catch (error) {
+      throw error instanceof TypeError ? new ToolError("invalid_input", error.message) : error;
+    }
+  };
+}

@@ -1,0 +1,116 @@
+import { ToolError } from "../../../protocol/errors.js";
+import { checkNumber } from "../../../protocol/limits.js";
+import type { CallSummary, ParticipantSummary } from "../../../src/switch/operations.js";
+import type { Switch } from "../../../src/switch/switch.js";
+import type { Cluster } from "../cluster/cluster.js";
+import { readText } from "../token-layout.js";
+import { type Ban, type Bans, FOR_EVER } from "./bans.js";
+import { carryOut, type Order } from "./orders.js";
+
+/** A removed participant that was away, or missed its refusal, is told when it comes back within this time. */
+const REMOVAL_TIME = 3_600_000;
+
+export interface RoomSummary {
+  name: string;
+  /** Present or away. */
+  participants: number;
+  /** In a cluster, the address of the node that has it. */
+  node?: string;
+}
+
+export interface Revocation {
+  subject: string;
+  /** Milliseconds since 1970. */
+  since: number;
+  /** Absent if it lasts until the subject is restored. */
+  until?: number;
+}
+
+export interface RevocationReport {
+  /** Participants that were put out of their rooms. */
+  removed: number;
+  /** Redis or a node could not be told yet. It will be, if a node that knows outlives the outage. */
+  pending: boolean;
+}
+
+/** Acts on every node of a cluster. What needs a node that does not answer rejects as `unavailable`. */
+export interface Operator {
+  rooms(): Promise<RoomSummary[]>;
+  participants(room: string): Promise<ParticipantSummary[]>;
+  /** The calls that are running. */
+  calls(room: string): Promise<CallSummary[]>;
+  /** Aborts the tool's `ctx.signal`, and fails the call as `cancelled`. Gives `false` if there is no such call. */
+  cancel(room: string, callId: string): Promise<boolean>;
+  /** Closes a participant's room as `denied`. Its token stays good. Gives `false` if there is no such participant. */
+  remove(room: string, id: string): Promise<boolean>;
+  /** Removes a subject from all rooms and refuses all its tokens, for `duration` milliseconds or until it is restored. */
+  revoke(subject: string, options?: { duration?: number }): Promise<RevocationReport>;
+  /** Ends a revocation. Gives `false` if there is none. */
+  restore(subject: string): Promise<boolean>;
+  revocations(): Promise<Revocation[]>;
+}
+
+export function createOperator(rooms: Switch, bans: Bans, cluster: Cluster | undefined): Operator {
+  /** `enough` says whether what was found makes it moot that a node did not answer. */
+  async function gather<T>(order: Order, enough = (_: T[]): boolean => false): Promise<T[]> {
+    await cluster?.refresh();
+    const own = cluster ? cluster.carryOut(order) : carryOut(order, rooms, bans);
+    const { answers = [], silent = [] } = (await cluster?.peers.askAll(order)) ?? {};
+    const found = [...own, ...answers] as T[];
+    if (silent.length === 0 || enough(found)) return found;
+    throw new ToolError("unavailable", `No answer came from the node at ${silent.join(" and ")}. Try again.`);
+  }
+  const any = <T>(found: T[]): boolean => found.length > 0;
+
+  async function publish(ban: Ban): Promise<RevocationReport> {
+    const here = bans.merge([ban]);
+    const { answers = [], silent = [] } = (await cluster?.peers.askAll({ type: "ban", ban })) ?? {};
+    await cluster?.refresh();
+    const removed = (answers as number[]).reduce((sum, count) => sum + count, here);
+    return { removed, pending: silent.length > 0 || cluster?.connected === false };
+  }
+
+  return {
+    rooms: () => gather({ type: "rooms" }),
+    participants: async (room) => gather({ type: "participants", room: readText("room", room) }, any),
+    calls: async (room) => gather({ type: "calls", room: readText("room", room) }, any),
+    async cancel(room, callId) {
+      return any(
+        await gather({ type: "cancel", room: readText("room", room), callId: readText("callId", callId) }, any),
+      );
+    },
+    async remove(room, id) {
+      const found = any(await gather({ type: "find", room: readText("room", room), id: readText("id", id) }, any));
+      if (found) await publish(bans.draft("participant", id, Date.now() + REMOVAL_TIME));
+      return found;
+    },
+    async revoke(subject, options = {}) {
+      readText("subject", subject);
+      if (typeof options !== "object" || Object.keys(options).some((name) => name !== "duration")) {
+        throw new TypeError("revoke's only option is duration, as in { duration: 3_600_000 }.");
+      }
+      const { duration = Infinity } = options;
+      checkNumber("duration", duration, 1);
+      await cluster?.refresh();
+      return publish(bans.draft("subject", subject, Math.min(Math.ceil(Date.now() + duration), FOR_EVER)));
+    },
+    async restore(subject) {
+      readText("subject", subject);
+      await cluster?.refresh();
+      if (!bans.holds(`subject:${subject}`)) return false;
+      await publish(bans.draft("subject", subject, 0));
+      return true;
+    },
+    async revocations() {
+      await cluster?.refresh();
+      return bans
+        .all()
+        .filter(({ key }) => key.startsWith("subject:") && bans.holds(key))
+        .map(({ key, at, until }) => ({
+          subject: key.slice("subject:".length),
+          since: at,
+          ...(until < FOR_EVER && { until }),
+        }));
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import { callsIn, cancelCall, participantsIn } from "../../../src/switch/operations.js";
+import type { Switch } from "../../../src/switch/switch.js";
+import type { Ban, Bans } from "./bans.js";
+
+/** What one node does for the operator. It travels between nodes as JSON. */
+export type Order =
+  | { type: "rooms" }
+  | { type: "participants" | "calls"; room: string }
+  | { type: "cancel"; room: string; callId: string }
+  | { type: "find"; room: string; id: string }
+  | { type: "ban"; ban: Ban };
+
+/** Gives a list of what it found or did, so that the answers of all nodes add up. */
+export function carryOut(order: Order, rooms: Switch, bans: Bans): unknown[] {
+  if (order.type === "ban") return [bans.merge([order.ban])];
+  if (order.type === "rooms") {
+    return [...rooms.rooms.values()].map(({ name, members }) => ({ name, participants: members.size }));
+  }
+  const room = rooms.rooms.get(order.room);
+  if (!room) return [];
+  switch (order.type) {
+    case "participants":
+      return participantsIn(room);
+    case "calls":
+      return callsIn(room);
+    case "cancel":
+      return cancelCall(room, order.callId) ? [true] : [];
+    case "find":
+      return room.members.has(order.id) ? [true] : [];
+    default:
+      // From a node of a later version.
+      return [];
+  }
+}

@@ -1,0 +1,73 @@
+import { once } from "node:events";
+import type http from "node:http";
+import type { Switch } from "../../src/switch/switch.js";
+import type { Cluster } from "./cluster/cluster.js";
+import { checkDrainOptions, DEFAULT_DRAIN_TIMEOUT, type Drain, type DrainOptions, type DrainReport } from "./drain.js";
+import type { Gateways } from "./gateways.js";
+import type { Upgrader } from "./upgrade.js";
+
+/** For the clients of abandoned calls to be told. */
+const LAST_WORDS = 500;
+
+interface Parts {
+  /** Unset where the port is the user's. */
+  readonly port: http.Server | undefined;
+  unmount(): void;
+  readonly drain: Drain;
+  readonly rooms: Switch;
+  readonly upgrader: Upgrader;
+  readonly gateways: Gateways;
+  readonly cluster: Cluster | undefined;
+}
+
+/** The two ways in which a server stops. Each happens once, and `close` cuts a drain short. */
+export class Shutdown {
+  readonly #parts: Parts;
+  #drained: Promise<DrainReport> | undefined;
+  #closed: Promise<unknown> | undefined;
+  /** The gateway calls that were running when the waiting ended. */
+  #abandoned: number | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async drain(options: DrainOptions = {}): Promise<DrainReport> {
+    checkDrainOptions(options);
+    this.#drained ??= this.#drain(options);
+    return this.#drained;
+  }
+
+  async close(): Promise<void> {
+    if (!this.#closed) {
+      const { port, unmount, drain, rooms, upgrader, gateways, cluster } = this.#parts;
+      this.#abandoned ??= drain.calls;
+      drain.close();
+      unmount();
+      const portClosed = port && once(port.close(), "close");
+      this.#closed = Promise.all([portClosed, upgrader.close(), gateways.close(), cluster?.close()]);
+      rooms.close();
+      port?.closeAllConnections();
+    }
+    await this.#closed;
+  }
+
+  async #drain({ timeout = DEFAULT_DRAIN_TIMEOUT, delay = 0 }: DrainOptions): Promise<DrainReport> {
+    const { drain, rooms, gateways, cluster } = this.#parts;
+    if (!this.#closed) drain.state = "warning";
+    if (delay > 0) await drain.pause(delay);
+    if (!this.#closed) drain.state = "draining";
+    const deadline = performance.now() + timeout;
+    const count = rooms.rooms.size;
+    await cluster?.handOn();
+    await drain.settled(Math.max(0, deadline - performance.now()));
+    this.#abandoned ??= drain.calls;
+    const { finished } = drain;
+    // While the rooms can still be reached, so that hosts stop the abandoned calls and nobody waits for a gateway.
+    await gateways.close();
+    cluster?.relay.close();
+    await drain.settled(LAST_WORDS);
+    await this.close();
+    return { rooms: count, handedOn: cluster?.handedOn ?? false, finished, abandoned: this.#abandoned };
+  }
+}

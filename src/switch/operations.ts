@@ -1,0 +1,77 @@
+// What an operator can see of a room and do to it.
+import { CANCEL, makeFrame, REFUSE } from "../../protocol/frames.js";
+import { type CallParty, callIdOf, type Refusal } from "../../protocol/messages.js";
+import { type Member, partyOf } from "./member.js";
+import type { Room } from "./room.js";
+import type { Route } from "./route.js";
+
+export interface ParticipantSummary extends CallParty {
+  /** Its connection is lost, and it may still return. */
+  away: boolean;
+  toolkits: string[];
+}
+
+export interface CallSummary {
+  /** The same as the tool's `ctx.callId`. */
+  callId: string;
+  /** `toolkit.tool`. */
+  name: string;
+  caller: CallParty;
+  host: CallParty;
+  onBehalfOf?: CallParty;
+  /** Milliseconds since the call started or last resumed. */
+  duration: number;
+}
+
+export function participantsIn(room: Room): ParticipantSummary[] {
+  return [...room.members.values()].map(({ principal, session, toolkits }) => ({
+    ...partyOf(principal),
+    away: !session,
+    toolkits: [...toolkits.keys()],
+  }));
+}
+
+/** A member's calls that their hosts have not answered. */
+function routesOf(caller: Member | undefined): Route[] {
+  const pairs = [...(caller?.session?.hosts?.values() ?? [])];
+  return pairs.flatMap((pair) => [...pair.routes.values()]).filter(({ state }) => state !== "answered");
+}
+
+function idOf({ pair, number }: Route): string {
+  return callIdOf(pair.caller.member.id, number);
+}
+
+export function callsIn(room: Room): CallSummary[] {
+  const now = room.shared.clock.wall();
+  return [...room.members.values()].flatMap(routesOf).map((route) => ({
+    callId: idOf(route),
+    name: route.name,
+    caller: partyOf(route.pair.caller.member.principal),
+    host: partyOf(route.pair.host.member.principal),
+    ...(route.onBehalfOf && { onBehalfOf: partyOf(route.onBehalfOf) }),
+    duration: Math.max(0, now - route.openedAt),
+  }));
+}
+
+/** Says whether there was such a call. */
+export function cancelCall(room: Room, callId: string): boolean {
+  const [callerId = ""] = callId.split(".");
+  const route = routesOf(room.members.get(callerId)).find((each) => idOf(each) === callId);
+  if (!route) return false;
+  const told = route.state !== "admitting";
+  // Only a cancel with this code also ends a run in the background.
+  if (told) route.pair.toHost.send(makeFrame(CANCEL, 0, route.number, 0, room.shared.pack({ code: "cancelled" })));
+  const message = `${route.name} was cancelled by the operator.`;
+  route.refuse({ code: "cancelled", message, started: told ? "maybe" : "no" });
+  return true;
+}
+
+/** Ends a member as if it had said goodbye, so that nobody waits for it to return. */
+export function expel(room: Room, member: Member, refusal: Refusal): void {
+  const { session } = member;
+  if (session) {
+    session.link.write(makeFrame(REFUSE, 0, 0, 0, room.shared.pack(refusal)));
+    session.link.flush();
+    session.connection.close("left");
+  } else room.remove(member, "left");
+}

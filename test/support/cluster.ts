@@ -1,0 +1,14 @@
+import { startRedis } from "./redis.js";
+import { startServer } from "./server.js";
+
+/** Nodes in this process, on a Redis of their own. `add` starts one more. */
+export async function startCluster(count = 2, options = {}) {
+  const redis = await startRedis();
+  const add = async (more = {}) => {
+    const node = await startServer({ redis: redis.url, leaseTime: 2000, ...options, ...more });
+    return { ...node, origin: node.server.url.replace("ws", "http"), operator: node.server.operator };
+  };
+  const nodes: Awaited<ReturnType<typeof add>>[] = [];
+  while (nodes.length < count) nodes.push(await add());
+  return { redis, nodes, add };
+}

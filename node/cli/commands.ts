@@ -12,5 +12,10 @@ export const COMMANDS: Record<string, Entry> = {
   ls: { summary: "list a room's tools", load: () => import("./commands/ls.js") },
   call: { summary: "call a tool", load: () => import("./commands/call.js") },
   token: { summary: "sign a token that admits its bearer to a room", load: () => import("./commands/token.js") },
+  mcp: { summary: "serve a room to an MCP client on stdio", load: () => import("./commands/mcp.js") },
+  operator: {
+    summary: "cancel calls, remove participants and revoke subjects",
+    load: () => import("./commands/operator.js"),
+  },
   demo: { summary: "run a server, a page and a Node host to try", load: () => import("./commands/demo.js") },
 };

@@ -83,8 +83,12 @@ export type Jsonified<T> = unknown extends T
 
 type Or<T, Otherwise> = unknown extends T ? Otherwise : T;
 
-/** Sending changes nothing, so a readonly value will do. */
-type Frozen<T> = T extends (...args: never) => unknown ? T : { readonly [K in keyof T]: Frozen<T[K]> };
+/** Sending changes nothing, so a readonly value will do. Mapping `JsonValue` would never end. */
+type Frozen<T> = [JsonValue] extends [T]
+  ? T
+  : T extends (...args: never) => unknown
+    ? T
+    : { readonly [K in keyof T]: Frozen<T[K]> };
 
 interface Sendable<V> {
   json: unknown extends V ? V : V | Frozen<V> | JsonContent<V>;

@@ -2,8 +2,9 @@ import type { Command } from "commander";
 import type { RoomFlags } from "../room.js";
 import type { Offering } from "./offer.js";
 import type { Source, SourceContext } from "./source.js";
+import { openapi } from "./sources/openapi.js";
 
-const SOURCES: readonly Source[] = [];
+const SOURCES: readonly Source[] = [openapi];
 
 export function addSourceOptions(command: Command): void {
   for (const source of SOURCES) source.define(command);

@@ -91,8 +91,8 @@ export function parseJson(text: string, maxDepth: number): unknown {
   } catch {
     throw new ContentFault("is not JSON");
   }
-  // Each level takes two characters.
-  if (text.length > 2 * maxDepth) checkJson(value, maxDepth);
+  // Each level takes two characters, and a number that reads as Infinity an exponent or over 300 digits.
+  if (text.length > Math.min(300, 2 * maxDepth) || /\de/i.test(text)) checkJson(value, maxDepth);
   return value;
 }
 

@@ -31,6 +31,7 @@ export type { Context, Middleware, Question } from "./toolkit/context.js";
 export type { ToolDescription } from "./toolkit/description.js";
 export type { TypedSchema } from "./toolkit/inference.js";
 export type { KeyStore } from "./toolkit/key-store.js";
+export { type LiveToolkit, liveToolkit } from "./toolkit/live.js";
 export {
   type Approval,
   type ApprovalRequest,

@@ -1,4 +1,4 @@
-import { ToolError } from "../../protocol/errors.js";
+import { messageOf, ToolError } from "../../protocol/errors.js";
 import { REGISTER, UNREGISTER } from "../../protocol/frames.js";
 import { checkNumber } from "../../protocol/limits.js";
 import type { Registration } from "../../protocol/messages.js";
@@ -6,6 +6,7 @@ import { splitName } from "../../protocol/names.js";
 import type { Runtime } from "../runtime.js";
 import { writeDescription } from "../toolkit/description.js";
 import type { Host } from "../toolkit/host.js";
+import { versionsOf } from "../toolkit/live.js";
 import { Service, type ServiceOptions } from "../toolkit/service.js";
 import { type AnyToolkit, compiledOf } from "../toolkit/toolkit.js";
 import { disposable } from "./disposable.js";
@@ -40,6 +41,8 @@ interface Entry {
   /** The versions that the server has not answered yet, oldest first. The first is being registered. */
   readonly changes: Change[];
   state: "starting" | "hosted" | "stopped";
+  /** Set while it is a live toolkit. */
+  unfollow?: () => void;
 }
 
 interface Change {
@@ -84,7 +87,7 @@ export class Hosting {
     checkNumber("keys.ttl", options.keys?.ttl, 1);
     if (typeof options.secrets === "string")
       throw new TypeError("secrets must be a list, or a function that gives one.");
-    const compiled = compiledOf(kit);
+    const compiled = compiledOf(versionsOf(kit)?.latest ?? kit);
     const { name } = kit;
     if (this.#entries.has(name))
       throw new TypeError(`This participant hosts ${name} already. Use hosted.update(kit) to replace it.`);
@@ -97,13 +100,13 @@ export class Hosting {
     };
     this.#entries.set(name, entry);
     try {
-      await this.#change(entry, kit);
+      await this.#follow(entry, kit);
     } catch (error) {
       if (this.#entries.get(name) === entry) this.#entries.delete(name);
       throw error;
     }
     const stop = (leave?: LeaveOptions): Promise<void> => this.#stop(entry, leave);
-    return disposable({ name, update: (next: AnyToolkit) => this.#change(entry, next), stop }, stop);
+    return disposable({ name, update: (next: AnyToolkit) => this.#follow(entry, next), stop }, stop);
   }
 
   welcomed(): void {
@@ -122,6 +125,32 @@ export class Hosting {
   async stopAll(options?: LeaveOptions): Promise<void> {
     for (const entry of this.#entries.values()) this.#withdraw(entry);
     await Promise.all([...this.#draining].map((service) => this.#drain(service, options)));
+  }
+
+  /** Changes to `kit` and, if it is live, to each later version. Versions that come during a change are skipped. */
+  async #follow(entry: Entry, kit: AnyToolkit): Promise<void> {
+    const versions = versionsOf(kit);
+    let sent = versions?.latest ?? kit;
+    entry.unfollow?.();
+    await this.#change(entry, sent);
+    // An earlier update may have begun to follow meanwhile.
+    entry.unfollow?.();
+    if (!versions || entry.state === "stopped") return;
+    let busy = false;
+    const catchUp = async (): Promise<void> => {
+      if (busy) return;
+      busy = true;
+      while (sent !== versions.latest && versions.followers.has(catchUp)) {
+        sent = versions.latest;
+        await this.#change(entry, sent).catch((error: unknown) =>
+          this.#host.surroundings.logger.warn(`${entry.name} keeps its earlier tools. ${messageOf(error)}`),
+        );
+      }
+      busy = false;
+    };
+    versions.followers.add(catchUp);
+    entry.unfollow = () => versions.followers.delete(catchUp);
+    void catchUp();
   }
 
   async #change(entry: Entry, kit: AnyToolkit): Promise<void> {
@@ -181,6 +210,7 @@ export class Hosting {
   #withdraw(entry: Entry): Promise<void> | undefined {
     if (entry.state === "stopped") return undefined;
     entry.state = "stopped";
+    entry.unfollow?.();
     this.#entries.delete(entry.name);
     if (!entry.service.idle) this.#draining.add(entry.service);
     // It was overtaken, not refused: there is nothing for its caller to handle.

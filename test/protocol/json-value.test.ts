@@ -74,3 +74,10 @@ test("a small object is limited in bytes, and whatever is sent can be read", () 
   });
   fc.assert(property, { ...SEEDED, numRuns: 60 });
 });
+
+test.each(["1e999", '{"a":[-1E+400]}', "9".repeat(310)])(
+  "a peer's number that reads as Infinity is refused: %#",
+  (text) => {
+    expect(faultOf(() => parseJson(text, 1000))?.message).toContain("Infinity");
+  },
+);

@@ -1,4 +1,4 @@
-import { tool, toolkit } from "toolroom";
+import { liveToolkit, tool, toolkit } from "toolroom";
 import { describe, expect, test } from "vitest";
 import { add, failure, held, latch, nextEvent, openRoom, pair } from "../support/room.js";
 
@@ -144,4 +144,35 @@ test.each([
   await room.host(saying(1));
   await expect(room.host(toolkit({ name: "big", tools: { add, again: add } }))).rejects.toThrow(name);
   expect(await room.call("k.who")).toBe(1);
+});
+
+describe("a live toolkit", () => {
+  const titled = (title) => toolkit({ name: "k", title, tools: { who: tool({ run: () => title }) } });
+  const shown = (room, title) => nextEvent(room, "toolkits", ([kit]) => kit?.title === title);
+
+  test("is followed to its latest version, also by a host that comes late, and in a local call", async () => {
+    const place = openRoom();
+    const [host, room] = [await place.connect(), await place.connect()];
+    const live = liveToolkit(titled("1"));
+    live.update(titled("2"));
+    const last = shown(room, "5");
+    const hosting = host.host(live);
+    live.update(titled("3"));
+    await hosting;
+    for (const title of ["4", "5"]) live.update(titled(title));
+    await last;
+    expect([await room.call("k.who"), await live.call("who"), live.title]).toEqual(["5", "5", "5"]);
+  });
+
+  test("is no longer followed once it was replaced, and keeps its name", async () => {
+    const room = await openRoom().connect();
+    const live = liveToolkit(titled("1"));
+    const replaced = (await room.host(live)).update(titled("fixed"));
+    live.update(titled("2"));
+    await replaced;
+    live.update(titled("3"));
+    await room.host(saying("later", "other"));
+    expect(await room.call("k.who")).toBe("fixed");
+    expect(() => live.update(saying("x", "other"))).toThrow("keeps the name k");
+  });
 });

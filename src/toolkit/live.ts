@@ -1,0 +1,47 @@
+import { type AnyToolkit, isToolkit, type Toolkit } from "./toolkit.js";
+
+/** A toolkit whose tools change. Its members are those of its latest version. */
+export interface LiveToolkit extends Toolkit {
+  /** Makes `next`, of the same name, the latest version, here and in every room that hosts this toolkit. */
+  update(next: AnyToolkit): void;
+}
+
+export interface Versions {
+  latest: AnyToolkit;
+  readonly followers: Set<() => void>;
+}
+
+// Registered, like the toolkit's own brand.
+const VERSIONS = Symbol.for("toolroom.versions");
+
+export function versionsOf(kit: AnyToolkit): Versions | undefined {
+  return (kit as { [VERSIONS]?: Versions } | undefined)?.[VERSIONS];
+}
+
+/**
+ * Makes a toolkit that `room.host` follows as it changes, for code that makes toolkits and does not host them itself.
+ *
+ * @example
+ * const plugins = liveToolkit(toolkit({ name: "plugins", tools: {} }));
+ * await room.host(plugins);
+ * plugins.update(toolkit({ name: "plugins", tools: { spell } }));
+ */
+export function liveToolkit(first: AnyToolkit): LiveToolkit {
+  const versions: Versions = { latest: first, followers: new Set() };
+  const call = (method: "call" | "stream") => (tool: string, input?: never, options?: never) =>
+    (versions.latest as Toolkit)[method](tool as never, input, options);
+  const own = { call: call("call"), stream: call("stream"), update, [VERSIONS]: versions };
+  const live: Record<string, unknown> = {};
+
+  function update(next: AnyToolkit): void {
+    if (!isToolkit(next) || versionsOf(next)) throw new TypeError("A version must be made with toolkit().");
+    if (next.name !== first.name) throw new TypeError(`An update keeps the name ${first.name}.`);
+    for (const field of Object.keys(versions.latest)) delete live[field];
+    Object.assign(live, next, own);
+    versions.latest = next;
+    for (const follower of versions.followers) follower();
+  }
+
+  update(first);
+  return live as unknown as LiveToolkit;
+}

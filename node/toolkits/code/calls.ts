@@ -1,0 +1,249 @@
+import { isRecord } from "../../../protocol/content.js";
+import { messageOf } from "../../../protocol/errors.js";
+import {
+  type CallOptions,
+  type Context,
+  isBinary,
+  isFile,
+  isLink,
+  isToolError,
+  type Spec,
+  type ToolDescription,
+  ToolError,
+} from "../../index.js";
+import type { Callable } from "./callable.js";
+import type { Feed } from "./feed.js";
+import { type Handles, partsOf } from "./handles.js";
+import type { KeyMaker } from "./keys.js";
+import { type CodeLimits, nameLimit } from "./limits.js";
+import type { CallRequest, Input } from "./sandbox/messages.js";
+
+/** A call that a program made. */
+export interface CodeCall {
+  /** `toolkit.tool`. */
+  name: string;
+  /** `"ok"`, or the error's code. */
+  outcome: string;
+  /** Milliseconds. */
+  duration: number;
+}
+
+/** One call while it is being made. */
+export interface ProgramCall {
+  readonly record: CodeCall;
+  readonly startedAt: number;
+  readonly input: Input;
+  readonly options: CallOptions;
+  /** Known once the call is permitted. */
+  tool?: ToolDescription;
+  /** The call whose output is its input. */
+  readonly source?: ProgramCall;
+  /** Where its input comes from, if the program streams it. */
+  readonly feed: Feed | undefined;
+  /** Why it will not be sent. */
+  refusal: Error | undefined;
+}
+
+export interface CallsSetup {
+  readonly ctx: Context;
+  readonly limits: CodeLimits;
+  readonly callable: Callable;
+  readonly handles: Handles;
+  readonly keyOf: KeyMaker | undefined;
+  onWaiting(waiting: boolean): void;
+}
+
+/** What a program may set. The rest, such as `onBehalfOf` and `key`, is the run's to decide. */
+const OPTIONS = ["params", "to", "timeout", "idleTimeout"];
+const MAX_NAME_LENGTH = 193;
+const MAX_PIPE_LENGTH = 16;
+
+/** Makes one program's calls in its caller's name, and keeps their list. */
+export class Calls {
+  readonly records: CodeCall[] = [];
+  readonly #setup: CallsSetup;
+  readonly #open = new Set<ProgramCall>();
+  readonly #withinGrants: boolean;
+
+  constructor(setup: CallsSetup) {
+    this.#setup = setup;
+    // Someone who is not in the room has no grants. Whoever acts for them answers with its own, as `Callable` checks.
+    this.#withinGrants = !setup.ctx.onBehalfOf?.id.startsWith("subject:");
+  }
+
+  /** Gives a request its place in the list and its key. Nothing is sent yet. `text` is its JSON. */
+  admit(
+    [name, input, given]: CallRequest,
+    text: string,
+    signal: AbortSignal,
+    feed: () => Feed,
+    depth = 1,
+  ): ProgramCall {
+    if (depth > MAX_PIPE_LENGTH) throw new Error(`more than ${MAX_PIPE_LENGTH} calls are piped into each other`);
+    const source = input[0] === "pipe" ? this.admit(input[1], text, signal, feed, depth + 1) : undefined;
+    const record = { name: String(name).slice(0, MAX_NAME_LENGTH), outcome: "cancelled", duration: 0 };
+    const fault = given === null ? undefined : faultIn(given);
+    const options: CallOptions = {
+      ...(!fault && (given as object)),
+      key: depth > 1 ? undefined : this.#setup.keyOf?.(record.name, text),
+      withinGrants: this.#withinGrants,
+      onWaiting: this.#setup.onWaiting,
+      signal,
+    };
+    const startedAt = performance.now();
+    const refusal = fault ? new Error(fault) : undefined;
+    const call = { record, startedAt, input, options, source, refusal, feed: input[0] === "feed" ? feed() : undefined };
+    this.records.push(record);
+    this.#open.add(call);
+    return call;
+  }
+
+  /** A call's result as the JSON of an `Item`, or all of a stream's as a list of them. */
+  async result(call: ProgramCall): Promise<string> {
+    const { handles } = this.#setup;
+    try {
+      const found = this.#find(call);
+      const tool = found instanceof Promise ? await found : found;
+      const text = tool.output.stream
+        ? await this.#collect(call, tool)
+        : this.#encode(handles.whole()(await this.#callOnce(call, tool))[0], call, tool);
+      this.end(call, "ok");
+      return text;
+    } catch (error) {
+      throw this.#failed(call, error);
+    }
+  }
+
+  /** A call's output as the JSON of each `Item`. */
+  async *items(call: ProgramCall): AsyncGenerator<string> {
+    const whole = this.#setup.handles.whole();
+    try {
+      for await (const part of this.#contents(call))
+        for (const content of whole(part)) yield this.#encode(content, call, call.tool as ToolDescription);
+    } catch (error) {
+      throw this.#failed(call, error);
+    }
+  }
+
+  /** Marks those that are still open as cancelled, and gives their number. */
+  endAll(): number {
+    const { size } = this.#open;
+    for (const call of this.#open) this.end(call, "cancelled");
+    return size;
+  }
+
+  end(call: ProgramCall, outcome: string): void {
+    if (!this.#open.delete(call)) return;
+    call.record.outcome = outcome;
+    call.record.duration = Math.round(performance.now() - call.startedAt);
+    if (call.source) this.end(call.source, "cancelled");
+  }
+
+  #failed(call: ProgramCall, thrown: unknown): ToolError {
+    let error = isToolError(thrown)
+      ? thrown
+      : new ToolError("invalid_input", `${call.record.name}: ${messageOf(thrown)}`);
+    // To the program, a pipe whose source fails has failed in that way.
+    if (call.source && error.code === "invalid_input" && isToolError(error.cause)) error = error.cause;
+    this.end(call, error.code);
+    return error;
+  }
+
+  #find(call: ProgramCall): ToolDescription | Promise<ToolDescription> {
+    if (call.refusal) throw call.refusal;
+    const keep = (tool: ToolDescription): ToolDescription => {
+      call.tool = tool;
+      // A key is for a single input and a single output.
+      if (tool.input.stream || tool.output.stream) call.options.key = undefined;
+      return tool;
+    };
+    const found = this.#setup.callable.find(call.record.name, call.options.to);
+    return found instanceof Promise ? found.then(keep) : keep(found);
+  }
+
+  #callOnce(call: ProgramCall, tool: ToolDescription): Promise<unknown> {
+    const input = this.#inputOf(call, tool.input);
+    const send = (value: unknown) => this.#setup.ctx.call(call.record.name, value, call.options);
+    return input instanceof Promise ? input.then(send) : send(input);
+  }
+
+  async *#contents(call: ProgramCall): AsyncGenerator<unknown> {
+    try {
+      const tool = await this.#find(call);
+      yield* this.#setup.ctx.stream(call.record.name, await this.#inputOf(call, tool.input), call.options);
+      this.end(call, "ok");
+    } catch (error) {
+      throw this.#failed(call, error);
+    }
+  }
+
+  async #collect(call: ProgramCall, { output }: ToolDescription): Promise<string> {
+    const items: string[] = [];
+    let bytes = 0;
+    for await (const item of this.items(call)) {
+      bytes += Buffer.byteLength(item);
+      if (bytes > this.#setup.limits.maxValueBytes) throw this.#tooLarge(call, "Read it with for await.");
+      items.push(item);
+    }
+    const isOneFile = items.length === 1 && output.types.length === 1 && output.types[0] === "file";
+    return isOneFile ? (items[0] as string) : `["list",[${items.join()}]]`;
+  }
+
+  #inputOf({ input, source, feed }: ProgramCall, spec: Spec): unknown {
+    const { handles } = this.#setup;
+    if (source) return this.#piped(source, spec);
+    if (!spec.stream && !feed) return handles.contentOf(input, spec);
+    // An array is one value only where JSON is taken.
+    const isList = input[0] === "json" && Array.isArray(input[1]) && !spec.types.includes("json");
+    const given = isList ? (input[1] as unknown[]).map((item): Input => ["json", item]) : [input];
+    const inputs = feed?.items() ?? (input[0] === "none" ? [] : given);
+    return (async function* () {
+      for await (const each of inputs) yield* partsOf(handles.contentOf(each, spec));
+    })();
+  }
+
+  async #piped(source: ProgramCall, spec: Spec): Promise<unknown> {
+    try {
+      // A source that is refused must not start the call that it feeds.
+      await this.#find(source);
+    } catch (error) {
+      throw this.#failed(source, error);
+    }
+    if (spec.stream) return this.#contents(source);
+    const whole = this.#setup.handles.whole();
+    const contents: unknown[] = [];
+    for await (const part of this.#contents(source))
+      if (contents.push(...whole(part)) > 1)
+        throw new Error(`it takes one content, and ${source.record.name} gave more.`);
+    return contents[0];
+  }
+
+  #encode(content: unknown, call: ProgramCall, { output }: ToolDescription): string {
+    if (!isOfType(content, output)) {
+      const message = `The output of ${call.record.name} is not ${output.types.join(" or ")}.`;
+      throw new ToolError("invalid_output", message, { started: "yes" });
+    }
+    const item = this.#setup.handles.itemOf(content);
+    const text = JSON.stringify(item);
+    const bytes = Buffer.byteLength(text) - '["value",]'.length;
+    if (bytes > this.#setup.limits.maxValueBytes) throw this.#tooLarge(call, "Ask for less.");
+    return text;
+  }
+
+  #tooLarge({ record }: ProgramCall, advice: string): ToolError {
+    const message = `The output of ${record.name} is over ${nameLimit(this.#setup.limits, "maxValueBytes")}. ${advice}`;
+    return new ToolError("too_large", message, { started: "yes" });
+  }
+}
+
+function faultIn(options: unknown): string | undefined {
+  const wrong = isRecord(options) ? Object.keys(options).find((name) => !OPTIONS.includes(name)) : "";
+  if (wrong === undefined) return undefined;
+  return `the second argument is an object with any of ${OPTIONS.join(", ")}${wrong && `, and no ${wrong.slice(0, 64)}`}.`;
+}
+
+function isOfType(content: unknown, { types }: Spec): boolean {
+  if (isFile(content) || isBinary(content) || isLink(content)) return types.includes(content.type);
+  if (content === undefined) return types.includes("empty");
+  return types.includes("json") || (typeof content === "string" && types.includes("text"));
+}

@@ -1,0 +1,147 @@
+import { jsonSchema, type Tool, ToolError, type Toolkit, type TypedSchema, tool, toolkit } from "../../index.js";
+import { Callable, isAmong, selectToolkits } from "./callable.js";
+import { type CodeLimits, codeLimits, nameLimit } from "./limits.js";
+import { type CodeResult, Run } from "./run.js";
+import { Pool } from "./sandbox/pool.js";
+import { Turns } from "./turns.js";
+import { writeDeclarations } from "./typings/declarations.js";
+import { Workspaces } from "./workspaces.js";
+
+export interface CodeToolkitOptions {
+  /** Default `"code"`. */
+  name?: string;
+  /** Toolkits' names and `toolkit.tool` patterns that programs may call. Default: all that their caller may. */
+  allow?: readonly string[];
+  limits?: Partial<CodeLimits>;
+}
+
+type RunInput = { code: string; workspace?: string };
+type TypesInput = { tools?: string[] };
+
+export type CodeToolkit = Toolkit<{
+  run: Tool<TypedSchema<RunInput>, TypedSchema<CodeResult>, undefined, Promise<CodeResult>>;
+  types: Tool<TypedSchema<TypesInput>, { type: "string" }, undefined, string>;
+}> &
+  AsyncDisposable & {
+    /** Ends its threads, and with them any program that is still running. */
+    close(): Promise<void>;
+  };
+
+const text = { type: "string" };
+
+const RUN_INPUT = jsonSchema<RunInput>({
+  type: "object",
+  properties: {
+    code: { ...text, description: "The body of an async JavaScript or TypeScript function." },
+    workspace: {
+      ...text,
+      minLength: 1,
+      maxLength: 256,
+      description: "Any name. Your runs with the same one share the JSON object `state`.",
+    },
+  },
+  required: ["code"],
+  additionalProperties: false,
+});
+
+const RUN_OUTPUT = jsonSchema<CodeResult>({
+  type: "object",
+  properties: {
+    value: {},
+    logs: { type: "array", items: text },
+    calls: {
+      type: "array",
+      items: {
+        type: "object",
+        properties: { name: text, outcome: text, duration: { type: "number" } },
+        required: ["name", "outcome", "duration"],
+      },
+    },
+  },
+  required: ["value", "logs", "calls"],
+});
+
+const TYPES_INPUT = jsonSchema<TypesInput>({
+  type: "object",
+  properties: {
+    tools: {
+      type: "array",
+      items: { ...text, maxLength: 256 },
+      maxItems: 256,
+      description: 'Only these toolkits or tools, as in ["notes", "files.read"]. Default: all.',
+    },
+  },
+  additionalProperties: false,
+});
+
+const RUN_DESCRIPTION = [
+  "Runs a program that calls this room's tools, so that many calls take one step.",
+  "Call a tool with `await tools.<toolkit>.<tool>(input)`, use Promise.all for parallel calls and `for await` for streams,",
+  "and `return` a JSON value. console.log is captured. A failed call throws an error with a `code`.",
+  "There are no modules, files or network. Get the tools' declarations from this toolkit's `types` first.",
+].join(" ");
+
+/**
+ * A toolkit that runs its callers' programs in a sandbox, from which they can call the room's tools and nothing else.
+ *
+ * @example
+ * await room.host(await codeToolkit({ allow: ["notes.*"] }));
+ */
+export async function codeToolkit(options: CodeToolkitOptions = {}): Promise<CodeToolkit> {
+  const { name = "code", allow = ["*"] } = options;
+  if (!Array.isArray(allow) || !allow.every((pattern) => typeof pattern === "string"))
+    throw new TypeError('allow must be a list of patterns, as in ["notes.*"].');
+  const policy = { name, allow: [...allow] };
+  const limits = codeLimits(options.limits);
+  const turns = new Turns(limits);
+  const workspaces = new Workspaces(limits.maxWorkspaces);
+  let closed = false;
+
+  const run = tool({
+    title: "Run a program",
+    description: RUN_DESCRIPTION,
+    input: RUN_INPUT,
+    output: RUN_OUTPUT,
+    // A program may rightly be silent until its totalTime.
+    idleTimeout: Infinity,
+    async run({ code, workspace }, ctx): Promise<CodeResult> {
+      if (Buffer.byteLength(code) > limits.maxCodeBytes)
+        throw new ToolError("too_large", `The program is over ${nameLimit(limits, "maxCodeBytes")}.`);
+      const { subject } = ctx.caller;
+      const id = workspace && JSON.stringify([subject, ctx.onBehalfOf?.subject, workspace]);
+      const queuedAt = performance.now();
+      const endTurn = await turns.take(subject, id, ctx.signal);
+      try {
+        ctx.signal.throwIfAborted();
+        if (closed) throw new ToolError("unavailable", `The ${name} toolkit is closed.`);
+        const waited = performance.now() - queuedAt;
+        const before = id && workspaces.load(subject, id);
+        const { result, state } = await new Run({ ctx, code, state: before, waited, policy, limits, pool }).outcome;
+        if (id && state) workspaces.save(subject, id, state);
+        return result;
+      } finally {
+        endTurn();
+      }
+    },
+  });
+
+  const types = tool({
+    title: "Declare the tools",
+    description: "Gives the tools that your programs may call, as TypeScript declarations.",
+    input: TYPES_INPUT,
+    output: { type: "string" },
+    readOnly: true,
+    run({ tools = ["*"] }, ctx) {
+      const { toolkits } = new Callable(ctx, policy);
+      return writeDeclarations(selectToolkits(toolkits, (each) => tools.length === 0 || isAmong(tools, each)));
+    },
+  });
+
+  const kit = toolkit({ name, description: "Runs programs that call the room's tools.", tools: { run, types } });
+  const pool = await Pool.open(limits);
+  const close = (): Promise<void> => {
+    closed = true;
+    return pool.close();
+  };
+  return Object.assign(kit, { close, [Symbol.asyncDispose]: close });
+}

@@ -1,0 +1,25 @@
+import { createHash } from "node:crypto";
+import type { Context } from "../../index.js";
+
+const hash = (text: string): string => createHash("sha256").update(text).digest("base64url");
+
+/** Gives each call its key, in the order in which the program makes them. */
+export type KeyMaker = (name: string, request: string) => string;
+
+/**
+ * A call's key is the run's key and the call's position among its like. Parallel branches overtake each other differently
+ * in each run, so its like are the calls with the same tool and input. Where a repeat may compute other inputs, that would
+ * make new keys for old effects, so its like are all calls of the tool.
+ */
+export function keyMaker({ key, caller }: Context, code: string, hasState: boolean): KeyMaker | undefined {
+  if (key === undefined) return undefined;
+  const run = hash(JSON.stringify([caller.subject, key]));
+  const varies = hasState || /\b(Date|random)\b/.test(code);
+  const counts = new Map<string, number>();
+  return (name, request) => {
+    const like = hash(varies ? name : request);
+    const position = counts.get(like) ?? 0;
+    counts.set(like, position + 1);
+    return `code1:${run}:${like}:${position}`;
+  };
+}

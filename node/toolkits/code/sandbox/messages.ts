@@ -1,0 +1,100 @@
+// What passes between a run and its sandbox. They take turns: the run sends `start` or `replies`, and nothing more until
+// the sandbox answers `idle`. So neither side's messages can pile up behind a port.
+import type { CodeLimits } from "../limits.js";
+
+export interface SandboxSetup {
+  engine: WebAssembly.Module;
+  limits: CodeLimits;
+}
+
+export interface Start {
+  type: "start";
+  code: string;
+  /** The JSON of a `Catalog`. */
+  catalog: string;
+  /** JSON. Absent without a workspace. */
+  state: string | undefined;
+}
+
+export interface Replies {
+  type: "replies";
+  /** The JSON of each `Reply`. */
+  replies: string[];
+  /** For each reply, the position among the run's schemas of the one that it must meet, or -1. */
+  checks: number[];
+  /** The run's further schemas. */
+  schemas: OutputSchema[];
+}
+
+export type OutputSchema = [tool: string, json: string];
+
+export type ToSandbox = Start | Replies | { type: "reset" };
+
+export interface Idle {
+  type: "idle";
+  /** Lines of an `Operation`, an id and JSON, between tabs. A program can forge them. */
+  requests: string;
+  /** It has further requests. */
+  more: boolean;
+  /** The positions of the replies that did not meet their schema. */
+  refused: number[];
+  /** Milliseconds of computing in this run so far. */
+  spent: number;
+}
+
+/** The limits that end a run. */
+export type RunLimit = keyof Pick<
+  CodeLimits,
+  "computeTime" | "totalTime" | "maxMemoryBytes" | "maxCalls" | "maxOutputBytes" | "maxStateBytes"
+>;
+
+/** What a program threw. */
+export interface Thrown {
+  name?: string;
+  message: string;
+  stack?: string;
+  /** Of a tool's error. */
+  code?: string;
+}
+
+export type FromSandbox =
+  | Idle
+  | { type: "ready" }
+  | { type: "log"; text: string }
+  /** It is loading a package, which is not the program's time. */
+  | { type: "loading"; loading: boolean }
+  | { type: "unreadable"; message: string; line: number | undefined }
+  | { type: "halted"; limit: RunLimit; stack: string }
+  | { type: "crashed"; message: string };
+
+/** Each toolkit's tools, and whether they stream. */
+export type Catalog = [toolkit: string, tools: [tool: string, streams: boolean][]][];
+
+export type Operation = "call" | "open" | "next" | "feed" | "read" | "sleep" | "drop" | "state" | "return" | "throw";
+
+export type Input =
+  | [kind: "none"]
+  | [kind: "json", value: unknown]
+  | [kind: "handle", handle: number]
+  | [kind: "file", fields: { name: string; mimeType?: string; data: string }]
+  /** Another call's output. */
+  | [kind: "pipe", call: CallRequest]
+  /** The items follow in `feed` requests. */
+  | [kind: "feed"];
+
+export type CallRequest = [name: string, input: Input, options: unknown];
+
+/** An input stream's next item, its end, or why it broke off. */
+export type Fed = Input | [kind: "end"] | [kind: "fault", message: string];
+
+export type Item = [kind: "value", value?: unknown] | [kind: "handle", handle: number, fields: object];
+
+export type Reply = [id: number, ...(Item | [kind: "list", items: Item[]] | [kind: "error", fields: object])];
+
+/** The name that a program has in a stack. */
+export const PROGRAM_FILE = "program.js";
+
+/** What a line of the logs counts against `maxOutputBytes`. Empty lines add up too. */
+export function logBytes(text: string): number {
+  return Math.max(Buffer.byteLength(text), 16);
+}

@@ -1,0 +1,113 @@
+import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { Worker } from "node:worker_threads";
+import type { CodeLimits } from "../limits.js";
+import type { FromSandbox, SandboxSetup, ToSandbox } from "./messages.js";
+
+/** How long a thread beyond the first stays warm. */
+const IDLE_TIME = 30_000;
+/** A WebAssembly frame takes many times more of the thread's stack than of QuickJS's. */
+const STACK_MEGABYTES = 32;
+
+const { resolve } = createRequire(import.meta.url);
+let compiled: Promise<WebAssembly.Module> | undefined;
+
+/** A thread that runs one program at a time. */
+export class Sandbox {
+  state: "starting" | "ready" | "ended" = "starting";
+  onMessage: ((message: FromSandbox) => void) | undefined;
+  /** Rejects if it cannot start. */
+  readonly ready: Promise<void>;
+  readonly worker: Worker;
+
+  constructor(setup: SandboxSetup) {
+    // Found by the package's own name, which holds wherever the build puts this code.
+    this.worker = new Worker(join(dirname(resolve("toolroom/package.json")), "dist/code-worker.js"), {
+      workerData: setup,
+      env: {},
+      execArgv: [],
+      resourceLimits: { stackSizeMb: STACK_MEGABYTES },
+    });
+    this.ready = new Promise((started, failed) => {
+      const crash = (error: Error): void => {
+        this.state = "ended";
+        failed(error);
+        this.onMessage?.({ type: "crashed", message: error.message });
+      };
+      this.worker.on("error", crash).on("exit", () => crash(new Error("its thread ended")));
+      this.worker.on("message", (message: FromSandbox) => {
+        if (message.type !== "ready") return this.onMessage?.(message);
+        this.state = "ready";
+        started();
+      });
+    });
+    this.ready.catch(() => {});
+  }
+
+  post(message: ToSandbox): void {
+    this.worker.postMessage(message);
+  }
+}
+
+/** Keeps sandboxes warm between runs. Idle ones do not keep the process alive. */
+export class Pool {
+  readonly #setup: SandboxSetup;
+  readonly #all = new Set<Sandbox>();
+  readonly #idle: Sandbox[] = [];
+  readonly #retiring = setTimeout(() => this.#retire(), IDLE_TIME).unref();
+  #closed = false;
+
+  static async open(limits: CodeLimits): Promise<Pool> {
+    compiled ??= readFile(resolve("@jitl/quickjs-wasmfile-release-sync/wasm")).then(WebAssembly.compile);
+    const pool = new Pool({ engine: await compiled, limits });
+    const first = pool.take();
+    await first.ready;
+    pool.#rest(first);
+    return pool;
+  }
+
+  private constructor(setup: SandboxSetup) {
+    this.#setup = setup;
+  }
+
+  take(): Sandbox {
+    let sandbox = this.#idle.pop();
+    while (sandbox?.state === "ended") sandbox = this.#idle.pop();
+    if (!sandbox) {
+      const created = new Sandbox(this.#setup);
+      this.#all.add(created);
+      created.worker.once("exit", () => this.#all.delete(created));
+      return created;
+    }
+    sandbox.worker.ref();
+    return sandbox;
+  }
+
+  /** One that is not `reusable` may be in the middle of anything, so it is terminated and replaced. */
+  release(sandbox: Sandbox, reusable: boolean): void {
+    sandbox.onMessage = undefined;
+    if (reusable && !this.#closed) {
+      sandbox.post({ type: "reset" });
+      this.#rest(sandbox);
+      return;
+    }
+    void sandbox.worker.terminate();
+    if (this.#idle.length === 0 && !this.#closed) this.#rest(this.take());
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearTimeout(this.#retiring);
+    await Promise.all([...this.#all].map(({ worker }) => worker.terminate()));
+  }
+
+  #rest(sandbox: Sandbox): void {
+    sandbox.worker.unref();
+    if (this.#idle.push(sandbox) > 1) this.#retiring.refresh();
+  }
+
+  #retire(): void {
+    for (const { worker } of this.#idle.splice(0, this.#idle.length - 1)) void worker.terminate();
+  }
+}

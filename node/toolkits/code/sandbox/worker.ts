@@ -1,0 +1,95 @@
+// The thread in which programs run, one after another. It is a build entry of its own.
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { messageOf } from "../../../../protocol/errors.js";
+import { ResultChecks } from "./checks.js";
+import { Engine, Unreadable } from "./engine.js";
+import type { FromSandbox, Replies, SandboxSetup, Start, ToSandbox } from "./messages.js";
+import { mayHaveTypeArguments, stripTypes, wrap } from "./source.js";
+
+const port = parentPort as MessagePort;
+const post = (message: FromSandbox): void => port.postMessage(message);
+
+function createEngine(): Promise<Engine> {
+  return Engine.create(workerData as SandboxSetup, {
+    log: (text) => post({ type: "log", text }),
+    halt(limit, stack) {
+      post({ type: "halted", limit, stack });
+      // In a worker this ends the thread alone, at once.
+      process.exit();
+    },
+  });
+}
+
+function onDemand<T>(load: () => Promise<T>): () => Promise<T> {
+  let loaded: T | undefined;
+  return async () => {
+    if (loaded) return loaded;
+    post({ type: "loading", loading: true });
+    loaded = await load();
+    post({ type: "loading", loading: false });
+    return loaded;
+  };
+}
+
+const loadSucrase = onDemand(() => import("sucrase"));
+const loadValidator = onDemand(async () => {
+  const { validator } = await import("../../../validator.js");
+  (await validator({ type: "null" }))(null);
+  return validator;
+});
+
+let engine = await createEngine();
+let checks = new ResultChecks();
+
+async function start({ code, catalog, state }: Start): Promise<void> {
+  const source = wrap(code);
+  try {
+    if (!mayHaveTypeArguments(source)) return turn(() => engine.start(source, catalog, state));
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+  }
+  const sucrase = await loadSucrase();
+  turn(() => engine.start(stripTypes(source, sucrase), catalog, state));
+}
+
+async function deliver(message: Replies): Promise<void> {
+  for (const schema of message.schemas) await checks.add(schema, await loadValidator());
+  turn((refused) => {
+    const replies = message.replies.map((reply, index) => {
+      const refusal = checks.refusal(reply, message.checks[index] as number);
+      if (refusal) refused.push(index);
+      return refusal ?? reply;
+    });
+    engine.deliver(`[${replies.join()}]`);
+  });
+}
+
+function turn(begin: (refused: number[]) => void): void {
+  const refused: number[] = [];
+  const requests = engine.compute(() => {
+    begin(refused);
+    return engine.proceed();
+  });
+  post({ type: "idle", requests, more: requests.endsWith("\n"), refused, spent: engine.spent });
+}
+
+async function reset(): Promise<void> {
+  checks = new ResultChecks();
+  engine = await createEngine();
+}
+
+function handle(message: ToSandbox): Promise<void> {
+  if (message.type === "replies") return deliver(message);
+  return message.type === "start" ? start(message) : reset();
+}
+
+function report(error: unknown): void {
+  if (error instanceof Unreadable) post({ type: "unreadable", message: error.message, line: error.line });
+  else post({ type: "crashed", message: messageOf(error).slice(0, 1000) });
+}
+
+let handled = Promise.resolve();
+port.on("message", (message: ToSandbox) => {
+  handled = handled.then(() => handle(message)).catch(report);
+});
+post({ type: "ready" });

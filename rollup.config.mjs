@@ -53,7 +53,12 @@ if (existsSync("dist")) rmSync("dist", { recursive: true });
 export default [
   // One build for all entries, so that they share one ToolError class.
   {
-    input: { ...libraries, cli: "node/cli/main.ts", "cli-hooks": "node/cli/host/hooks.ts" },
+    input: {
+      ...libraries,
+      cli: "node/cli/main.ts",
+      "cli-hooks": "node/cli/host/hooks.ts",
+      "code-worker": "node/toolkits/code/sandbox/worker.ts",
+    },
     external: isPackage,
     plugins: [typescript, executable],
     output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].js", hoistTransitiveImports: false },

@@ -1,3 +1,4 @@
+import { code } from "./code.js";
 import { COMPARISON } from "./comparison.js";
 import type { Measure } from "./measure.js";
 import { REACH } from "./reach.js";
@@ -9,6 +10,7 @@ export const GROUPS: Record<string, Record<string, Measure>> = {
   strain: STRAIN,
   reach: REACH,
   size: SIZE,
+  toolkits: { code },
 };
 
 export const MEASURES: Record<string, Measure> = Object.assign({}, ...Object.values(GROUPS));

@@ -11,6 +11,7 @@ export const COMMANDS: Record<string, Entry> = {
   host: { summary: "offer toolkits to a room", load: () => import("./commands/host.js") },
   ls: { summary: "list a room's tools", load: () => import("./commands/ls.js") },
   call: { summary: "call a tool", load: () => import("./commands/call.js") },
+  types: { summary: "write a room's tools as TypeScript contracts", load: () => import("./commands/types.js") },
   token: { summary: "sign a token that admits its bearer to a room", load: () => import("./commands/token.js") },
   mcp: { summary: "serve a room to an MCP client on stdio", load: () => import("./commands/mcp.js") },
   operator: {

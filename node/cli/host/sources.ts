@@ -2,9 +2,10 @@ import type { Command } from "commander";
 import type { RoomFlags } from "../room.js";
 import type { Offering } from "./offer.js";
 import type { Source, SourceContext } from "./source.js";
+import { codeSource } from "./sources/code.js";
 import { openapi } from "./sources/openapi.js";
 
-const SOURCES: readonly Source[] = [openapi];
+const SOURCES: readonly Source[] = [codeSource, openapi];
 
 export function addSourceOptions(command: Command): void {
   for (const source of SOURCES) source.define(command);

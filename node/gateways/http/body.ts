@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { DEFAULT_LIMITS, formatBytes } from "../../../protocol/limits.js";
+import { Gathered } from "../gathered.js";
 import { invalid, Refusal } from "./errors.js";
 import { essence, parameter } from "./headers.js";
 
@@ -131,27 +132,4 @@ function checkSize(size: number, what: string, advice: string): void {
   if (size <= maxContentBytes) return;
   const limit = `maxContentBytes (${formatBytes(maxContentBytes)})`;
   throw new Refusal("too_large", `${what} is ${formatBytes(size)} or more, over ${limit}. ${advice}`);
-}
-
-/** One buffer that doubles. A list of pieces would cost a hundred times their size if they came a byte at a time. */
-class Gathered {
-  size = 0;
-  #bytes = Buffer.alloc(0);
-
-  add(piece: Buffer, most = Infinity): void {
-    const size = this.size + piece.length;
-    if (size > this.#bytes.length) {
-      const larger = Buffer.allocUnsafe(Math.min(most, Math.max(size, 2 * this.size)));
-      this.#bytes.copy(larger, 0, 0, this.size);
-      this.#bytes = larger;
-    }
-    this.size += piece.copy(this.#bytes, this.size);
-  }
-
-  take(): Buffer<ArrayBuffer> {
-    const bytes = this.#bytes.subarray(0, this.size);
-    this.#bytes = Buffer.alloc(0);
-    this.size = 0;
-    return bytes;
-  }
 }

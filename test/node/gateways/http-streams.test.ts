@@ -5,25 +5,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { startProxy } from "../../support/proxy.js";
 import { aborted, collect, from, held, latch } from "../../support/room.js";
 import { eventsOf, JSON_BODY, stage, verdict } from "./http-stage.js";
+import { holdLongTimers, settled } from "./stalls.js";
 
 const EVENTS = { accept: "text/event-stream" };
-
-/** Timers of 30 s do not run. Each is listed until it is cleared, for the test to fire. */
-function holdLongTimers() {
-  const pending = new Map();
-  const [set, clear] = [setTimeout, clearTimeout];
-  vi.spyOn(globalThis, "setTimeout").mockImplementation((action, delay, ...rest) => {
-    const timer = set(action, delay, ...rest);
-    if (delay === 30_000 && new Error().stack.includes("gateways/http")) pending.set(timer, action);
-    return timer;
-  });
-  vi.spyOn(globalThis, "clearTimeout").mockImplementation((timer) => {
-    pending.delete(timer);
-    clear(timer);
-  });
-  onTestFinished(() => void vi.restoreAllMocks());
-  return pending;
-}
 
 test("a stream comes out as events, and a text cannot forge one", async () => {
   const items = [
@@ -138,15 +122,9 @@ test("a reader that stops pauses its producer, and is dropped after 30 s", async
   const { request, response } = open("flood");
   request.end();
   await response;
-  let seen: unknown;
-  const stalled = () => {
-    const before = seen;
-    [seen] = timers.keys();
-    return seen !== undefined && seen === before;
-  };
-  await vi.waitUntil(stalled, { interval: 100, timeout: 20_000 });
+  const stall = await settled(() => [...timers.values()][0]);
   expect(made).toBeLessThan(1024);
-  timers.get(seen)();
+  stall();
   expect((await ended).code).toBe("cancelled");
 });
 

@@ -1,0 +1,129 @@
+import { isRecord } from "../../../protocol/content.js";
+import { DEFAULT_LIMITS } from "../../../protocol/limits.js";
+import { MAX_NAME_LENGTH } from "../../../protocol/messages.js";
+import { type Address, type CallOptions, isToolError, type Room, ToolError } from "../../index.js";
+import { findTool, knownTool } from "../find-tool.js";
+import { type Backlog, Chunks } from "./backlog.js";
+import { chunkOf, EMPTY, OPEN, type Received, readContent, writeClose, writeContent, writeError } from "./contents.js";
+import type { Header, Packed } from "./packets.js";
+
+export type Respond = (content: Packed) => void;
+
+const invalid = (message: string): ToolError => new ToolError("invalid_input", message);
+
+/** A request's field that is a short text, if it is there. */
+export function textField(header: Header, name: string): string | undefined {
+  const value = header[name] ?? undefined;
+  if (value === undefined || (typeof value === "string" && value.length <= MAX_NAME_LENGTH)) return value;
+  throw invalid(`${name} must be a text of at most ${MAX_NAME_LENGTH} characters.`);
+}
+
+/** The client reads a stream only from a call that streams its input, so one chunk has to do for a single input. */
+async function only(chunks: Chunks, name: string): Promise<unknown> {
+  const values: unknown[] = [];
+  for await (const value of chunks.read())
+    if (values.push(value) > 1) throw invalid(`${name} takes a single input, and got more than one chunk.`);
+  return values[0];
+}
+
+/** The calls that one client makes. */
+export class Calling {
+  readonly #room: Room;
+  readonly #backlog: Backlog;
+  /** The streamed inputs, by the client's own id for the call. */
+  readonly #inputs = new Map<string, Chunks>();
+  #open = 0;
+
+  constructor(room: Room, backlog: Backlog) {
+    this.#room = room;
+    this.#backlog = backlog;
+  }
+
+  /** Rejects only before it has responded. It does not wait before it is ready for chunks, which follow at once. */
+  async invoke({ header, payload }: Required<Packed>, size: number, respond: Respond): Promise<void> {
+    const callId = textField(header, "tool_call_id");
+    const given = readContent(header.arguments, payload, "input");
+    if (given.kind === "end") throw given.error ?? invalid("A call's arguments cannot be a close.");
+    if (given.kind === "open" && (callId === undefined || this.#inputs.has(callId)))
+      throw invalid("A call that streams its input needs a tool_call_id of its own.");
+    if (this.#open >= DEFAULT_LIMITS.maxOpenCalls)
+      throw new ToolError("overloaded", `This client has maxOpenCalls (${this.#open}) open already.`);
+    this.#backlog.hold(size);
+    this.#open++;
+    const chunks = given.kind === "open" ? new Chunks(this.#backlog) : undefined;
+    if (chunks) this.#inputs.set(callId as string, chunks);
+    try {
+      await this.#call(header, chunks ?? given, callId, respond);
+    } finally {
+      this.#open--;
+      this.#backlog.release(size);
+      if (chunks) this.#inputs.delete(callId as string);
+      chunks?.discard(new ToolError("cancelled", "The call has ended."));
+    }
+  }
+
+  /** The client waits for each chunk's answer, so holding that back until the chunk is taken slows it. */
+  chunk({ header, payload }: Required<Packed>, size: number, respond: Respond): void {
+    const chunks = this.#inputs.get(header.tool_call_id as string);
+    const given = readContent(header.chunk, payload, "input");
+    if (given.kind === "end") chunks?.end(given.error);
+    if (chunks && given.kind === "value") chunks.push(given.value, size, () => respond(EMPTY));
+    else respond(EMPTY);
+  }
+
+  /** A chunk of this call could not be read, so its input must not end as if it were whole. */
+  spoil(callId: string | undefined, error: ToolError): void {
+    for (const [id, chunks] of this.#inputs) if (id === (callId ?? id)) chunks.end(error);
+  }
+
+  async #call(header: Header, given: Chunks | Received, callId: string | undefined, respond: Respond): Promise<void> {
+    const room = this.#room;
+    const { channel } = this.#backlog;
+    const name = `${textField(header, "toolkit") ?? ""}.${textField(header, "tool") ?? ""}`;
+    const behalfId = textField(header, "on_behalf_of_id");
+    const to = await this.#address(name, textField(header, "participant_id"), behalfId);
+    const tool = await findTool(room, name, to);
+    const { params, ...meta } = isRecord(header.caller_context) ? header.caller_context : ({} as Header);
+    const options: CallOptions = {
+      to,
+      onBehalfOf: behalfId === undefined ? undefined : { id: behalfId },
+      params: params as object | undefined,
+      meta: Object.keys(meta).length > 0 ? meta : undefined,
+      // The client has no timeouts, and no way to ask for a longer one.
+      idleTimeout: tool.idleTimeout ?? Infinity,
+    };
+    const input = async (): Promise<unknown> => {
+      if (given instanceof Chunks) return tool.input.stream ? given.read() : only(given, name);
+      return given.kind === "value" ? given.value : undefined;
+    };
+    if (!tool.output.stream) return respond(writeContent(await room.call(name, await input(), options), tool.output));
+
+    if (callId === undefined) throw invalid(`${name} gives a stream. Call it with invokeStream.`);
+    const send = (content: Packed): void => channel.send("room.tool_call_response_chunk", chunkOf(callId, content));
+    // At once: the client's code may make its input only when it has the stream.
+    respond(OPEN);
+    try {
+      for await (const item of room.stream(name, await input(), options)) {
+        send(writeContent(item, tool.output));
+        await channel.drained();
+      }
+      send(writeClose());
+    } catch (error) {
+      if (!isToolError(error)) throw error;
+      send(writeError(error));
+      send(writeClose(error));
+    }
+  }
+
+  /** Without a `participant_id`, an unlisted toolkit is looked for at whom the call is for, and at the client itself. */
+  async #address(name: string, participantId?: string, behalfId?: string): Promise<Address | undefined> {
+    const room = this.#room;
+    if (participantId !== undefined) return { id: participantId };
+    if (knownTool(room, name)) return undefined;
+    for (const id of behalfId === undefined ? [room.self.id] : [behalfId, room.self.id]) {
+      await room.toolkitsOf({ id });
+      if (knownTool(room, name, { id })) return knownTool(room, name) ? undefined : { id };
+    }
+    return undefined;
+  }
+}

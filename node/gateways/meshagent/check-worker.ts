@@ -1,0 +1,75 @@
+// The thread that runs MeshAgent clients' schemas, one job at a time.
+import { createContext, Script } from "node:vm";
+import { type MessagePort, parentPort } from "node:worker_threads";
+import { messageOf } from "../../../protocol/errors.js";
+import { MiB } from "../../../protocol/limits.js";
+import { findIssues, readSchema } from "../../../src/schema/engine.js";
+import type { Rule } from "../../../src/schema/rule.js";
+import type { Issue } from "../../index.js";
+
+/** The schema and the value are JSON text. Without a value, the schema is only read. */
+export interface Job {
+  readonly id: number;
+  /** Left out in the hope that the worker still has it. */
+  readonly schema: string | undefined;
+  readonly value: string | undefined;
+  readonly timeLimit: number;
+}
+
+export type Verdict =
+  | { readonly kind: "checked"; readonly issues: Issue[] | undefined }
+  | { readonly kind: "broken"; readonly message: string }
+  | { readonly kind: "slow" }
+  | { readonly kind: "forgotten" };
+
+const MAX_KEPT_BYTES = 8 * MiB;
+/** What keeping a schema costs beside its text. */
+const RULE_COST = 1024;
+
+/** Longest unused first. */
+const kept = new Map<number, { rule: Rule; bytes: number }>();
+let keptBytes = 0;
+
+// A script's timeout is the one thing that interrupts a pattern and leaves the thread and what it has read.
+const context = createContext();
+const script = new Script("action()");
+
+function within<T>(timeout: number, action: () => T): T {
+  context.action = action;
+  try {
+    return script.runInContext(context, { timeout });
+  } finally {
+    context.action = undefined;
+  }
+}
+
+function run({ id, schema, value, timeLimit }: Job): Verdict {
+  let entry = kept.get(id);
+  if (!entry) {
+    if (schema === undefined) return { kind: "forgotten" };
+    entry = { rule: within(timeLimit, () => readSchema(JSON.parse(schema))), bytes: schema.length + RULE_COST };
+    keptBytes += entry.bytes;
+  }
+  kept.delete(id);
+  for (const [oldest, { bytes }] of kept) {
+    if (keptBytes <= MAX_KEPT_BYTES) break;
+    kept.delete(oldest);
+    keptBytes -= bytes;
+  }
+  kept.set(id, entry);
+  if (value === undefined) return { kind: "checked", issues: undefined };
+  const [{ rule }, parsed] = [entry, JSON.parse(value)];
+  return { kind: "checked", issues: within(timeLimit, () => findIssues(rule, parsed)) };
+}
+
+const port = parentPort as MessagePort;
+port.on("message", (job: Job) => {
+  let verdict: Verdict;
+  try {
+    verdict = run(job);
+  } catch (fault) {
+    const slow = (fault as NodeJS.ErrnoException).code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
+    verdict = slow ? { kind: "slow" } : { kind: "broken", message: messageOf(fault) };
+  }
+  port.postMessage(verdict);
+});

@@ -1,0 +1,116 @@
+// A MeshAgent host checks little or nothing, so the gateway checks for it. The schemas are a peer's, and one pattern can
+// run for hours, so they never run on the server's own thread.
+import { Worker } from "node:worker_threads";
+import { messageOf } from "../../../protocol/errors.js";
+import { DEFAULT_LIMITS, MiB } from "../../../protocol/limits.js";
+import { Queue } from "../../../protocol/queue.js";
+import type { Issue, JsonSchema } from "../../index.js";
+import type { Job, Verdict } from "./check-worker.js";
+import { workerFile } from "./worker-file.js";
+
+const TIME_LIMIT = 1000;
+const EXTRA_TIME_PER_MIB = 250;
+const HEAP_MIB = 1024;
+
+/** One thread, started at its first job. Clients take turns at it. */
+class Lane {
+  #worker: Worker | undefined;
+  #settle: ((verdict: Verdict) => void) | undefined;
+  readonly #turns = new Queue<() => void>();
+  #busy = false;
+  #closed = false;
+
+  /** Each client has one job here at most, so first come, first served is fair. */
+  async run(job: Job): Promise<Verdict> {
+    if (this.#busy) await new Promise<void>((resolve) => this.#turns.push(resolve));
+    this.#busy = true;
+    try {
+      if (this.#closed) return { kind: "broken", message: "the server is closing" };
+      return await new Promise((resolve) => {
+        this.#settle = resolve;
+        this.#worker ??= this.#start();
+        this.#worker.postMessage(job);
+      });
+    } finally {
+      this.#busy = this.#turns.length > 0;
+      this.#turns.shift()?.();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#worker?.terminate();
+  }
+
+  #start(): Worker {
+    let message = "the thread that checks has ended";
+    // The server's own flags, such as --input-type or a preload, are not meant for it.
+    return new Worker(workerFile(), { execArgv: [], resourceLimits: { maxOldGenerationSizeMb: HEAP_MIB } })
+      .on("message", (verdict: Verdict) => this.#settle?.(verdict))
+      .on("error", (error) => {
+        message = messageOf(error);
+      })
+      .on("exit", () => {
+        this.#worker = undefined;
+        this.#settle?.({ kind: "broken", message });
+      });
+  }
+}
+
+/** A gateway's threads. A client whose schema has once run out of time moves to the second, and delays only its like. */
+export class Lanes {
+  readonly usual = new Lane();
+  readonly slow = new Lane();
+  lastSchemaId = 0;
+
+  async close(): Promise<void> {
+    await Promise.all([this.usual.close(), this.slow.close()]);
+  }
+}
+
+/** Gives what is wrong with a value. Rejects if that could not be found out. */
+export type Check = (value: unknown) => Promise<Issue[] | undefined>;
+
+/** The checks of one client, made one after another. */
+export class Checks {
+  readonly #lanes: Lanes;
+  #lane: Lane;
+  #last: Promise<unknown> = Promise.resolve();
+  #waiting = 0;
+  #closed = false;
+
+  constructor(lanes: Lanes) {
+    this.#lanes = lanes;
+    this.#lane = lanes.usual;
+  }
+
+  /** Rejects, saying why, if the schema is broken. */
+  async compile(schema: JsonSchema): Promise<Check> {
+    const [id, text] = [++this.#lanes.lastSchemaId, JSON.stringify(schema)];
+    await this.#inTurn(() => this.#run(id, text, undefined));
+    return (value) => this.#inTurn(() => this.#run(id, text, JSON.stringify(value)));
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+
+  async #inTurn<T>(action: () => Promise<T>): Promise<T> {
+    if (this.#waiting >= DEFAULT_LIMITS.maxHeldCalls) throw new Error(`${this.#waiting} values wait to be checked`);
+    this.#waiting++;
+    const result = this.#last.then(action).finally(() => this.#waiting--);
+    this.#last = result.catch(() => {});
+    return result;
+  }
+
+  async #run(id: number, schema: string, value: string | undefined): Promise<Issue[] | undefined> {
+    if (this.#closed) throw new Error("the host has left");
+    const timeLimit = TIME_LIMIT + EXTRA_TIME_PER_MIB * Math.floor((value ?? schema).length / MiB);
+    let verdict = await this.#lane.run({ id, schema: value === undefined ? schema : undefined, value, timeLimit });
+    if (verdict.kind === "forgotten") verdict = await this.#lane.run({ id, schema, value, timeLimit });
+    if (verdict.kind === "checked") return verdict.issues;
+    if (verdict.kind === "broken") throw new Error(verdict.message);
+    this.#lane = this.#lanes.slow;
+    throw new Error(`the schema took over ${timeLimit} ms`);
+  }
+}

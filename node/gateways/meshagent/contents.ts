@@ -1,0 +1,100 @@
+// Contents, as MeshAgent writes them and as the SDK has them.
+
+import type { FileFields } from "../../../protocol/content.js";
+import { isRecord } from "../../../protocol/content.js";
+import { messageOf } from "../../../protocol/errors.js";
+import { binary, file, isBinary, isFile, isLink, json, link, type Spec, ToolError } from "../../index.js";
+import { statusOf } from "../status.js";
+import type { Header, Packed } from "./packets.js";
+
+const NORMAL = 1000;
+const INVALID_DATA = 1007;
+const FAILURE = 1011;
+
+export const EMPTY: Packed = { header: { type: "empty" } };
+export const OPEN: Packed = { header: { type: "control", method: "open" } };
+
+/** What a client sent: a value for the SDK, the start of a stream, its end, or a failure. */
+export type Received =
+  | { readonly kind: "value"; readonly value: unknown }
+  | { readonly kind: "open" }
+  | { readonly kind: "end"; readonly error?: ToolError };
+
+function toValue(header: Header, data: Uint8Array): unknown {
+  switch (header.type) {
+    case "empty":
+      return undefined;
+    case "json":
+      return json(header.json ?? null);
+    case "text":
+      if (typeof header.text !== "string") throw new Error("A text needs its text.");
+      return header.text;
+    case "link":
+      return link(header as { name: string; url: string });
+    case "binary":
+      return binary(data, (header.headers ?? undefined) as object | undefined);
+    case "file":
+      return file({
+        name: header.name,
+        mimeType: header.mime_type,
+        offset: header.offset,
+        size: header.size,
+        data,
+      } as FileFields);
+    default:
+      throw new Error("Its type is unknown.");
+  }
+}
+
+/** `side` is that of the call which the content belongs to. */
+export function readContent(header: unknown, payload: Uint8Array, side: "input" | "output"): Received {
+  const end = (code: string, message: unknown, data?: unknown): Received => ({
+    kind: "end",
+    error: new ToolError(code, typeof message === "string" ? message : "The MeshAgent client gave no reason.", {
+      data,
+    }),
+  });
+  const failed = side === "input" ? "invalid_input" : "failed";
+  // Older clients send JSON bare.
+  if (!isRecord(header) || typeof header.type !== "string")
+    return { kind: "value", value: header == null ? undefined : json(header) };
+  if (header.type === "error")
+    return end(failed, header.text, Number.isInteger(header.code) ? { meshagentCode: header.code } : undefined);
+  if (header.type === "control" && header.method === "open") return { kind: "open" };
+  if (header.type === "control" && header.method === "close")
+    return Number(header.status_code ?? NORMAL) === NORMAL ? { kind: "end" } : end(failed, header.message);
+  try {
+    return { kind: "value", value: toValue(header, payload) };
+  } catch (fault) {
+    return end(`invalid_${side}`, `A MeshAgent client sent a malformed content. ${messageOf(fault)}`);
+  }
+}
+
+/** The SDK gives a string for a text and for a JSON string alike, so the spec decides which it is. */
+export function writeContent(value: unknown, { types }: Spec): Packed {
+  if (value === undefined) return EMPTY;
+  if (typeof value === "string" && types.includes("text")) return { header: { type: "text", text: value } };
+  if (isLink(value)) return { header: { type: "link", name: value.name, url: value.url } };
+  if (isBinary(value)) return { header: { type: "binary", headers: value.headers }, payload: value.data };
+  if (!isFile(value)) return { header: { type: "json", json: value } };
+  const { name, mimeType, offset, size, data } = value;
+  return {
+    header: { type: "file", name, mime_type: mimeType, ...(offset !== undefined && { offset, size }) },
+    payload: data,
+  };
+}
+
+/** MeshAgent's codes are numbers: a MeshAgent host's own, or else the HTTP status that fits. */
+export function writeError(error: ToolError): Packed {
+  const own = isRecord(error.data) && error.data.meshagentCode;
+  return { header: { type: "error", text: error.message, code: Number.isInteger(own) ? own : statusOf(error) } };
+}
+
+export function writeClose(error?: ToolError): Packed {
+  const status = !error ? NORMAL : error.code.startsWith("invalid_") ? INVALID_DATA : FAILURE;
+  return { header: { type: "control", method: "close", status_code: status, message: error?.message } };
+}
+
+export function chunkOf(callId: string, { header, payload }: Packed): Packed {
+  return { header: { tool_call_id: callId, chunk: header }, payload };
+}

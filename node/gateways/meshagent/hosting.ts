@@ -1,0 +1,167 @@
+import { randomUUID } from "node:crypto";
+import { DEFAULT_SERVER_LIMITS, formatBytes } from "../../../protocol/limits.js";
+import { TOOLKIT_NAME } from "../../../protocol/names.js";
+import { type Context, type Hosted, type Logger, type Room, ToolError } from "../../index.js";
+import { type Backlog, Chunks } from "./backlog.js";
+import { textField } from "./calling.js";
+import type { Checks } from "./checks.js";
+import { chunkOf, OPEN, type Received, readContent, writeClose, writeContent } from "./contents.js";
+import type { Header, Packed } from "./packets.js";
+import { type Remote, readRegistration } from "./registration.js";
+
+const { maxDescriptionBytes, maxToolkits } = DEFAULT_SERVER_LIMITS;
+const NAMED_IN_WARNING = 10;
+
+/** A call that the client is serving. */
+interface Forwarded {
+  readonly tool: Remote;
+  readonly output: Chunks;
+}
+
+const invalidOutput = ({ toolkit, name }: Remote, what: string): ToolError =>
+  new ToolError("invalid_output", `The output of ${toolkit}.${name} ${what}.`);
+
+/** The toolkits that one client hosts. In the room, the gateway is their host. */
+export class Hosting {
+  readonly #room: Room;
+  readonly #backlog: Backlog;
+  readonly #checks: Checks;
+  readonly #logger: Logger;
+  readonly #names = new Set<string>();
+  readonly #registrations = new Map<string, Hosted>();
+  /** By the id of the message that made the call, and by its `tool_call_id`. */
+  readonly #calls = new Map<unknown, Forwarded>();
+
+  constructor(room: Room, backlog: Backlog, checks: Checks, logger: Logger) {
+    this.#room = room;
+    this.#backlog = backlog;
+    this.#checks = checks;
+    this.#logger = logger;
+  }
+
+  async register(header: Header, size: number): Promise<object> {
+    const name = textField(header, "name") ?? "";
+    if (!TOOLKIT_NAME.test(name))
+      throw new ToolError(
+        "invalid_input",
+        `A toolkit's name is 1 to 64 letters, digits, _ or -, not ${JSON.stringify(name)}.`,
+      );
+    if (this.#names.has(name)) throw new ToolError("invalid_input", `This client hosts ${name} already.`);
+    if (this.#names.size >= maxToolkits)
+      throw new ToolError("overloaded", `This client hosts maxToolkits (${maxToolkits}) already.`);
+    if (size > maxDescriptionBytes)
+      throw new ToolError(
+        "too_large",
+        `Toolkit ${name} is over maxDescriptionBytes (${formatBytes(maxDescriptionBytes)}).`,
+      );
+    this.#backlog.hold(size);
+    this.#names.add(name);
+    try {
+      const forward = (tool: Remote, input: unknown, ctx: Context): unknown =>
+        tool.output.stream ? this.#forward(tool, input, ctx) : first(this.#forward(tool, input, ctx));
+      const { kit, skipped } = await readRegistration(name, header, this.#checks, forward);
+      const id = randomUUID();
+      this.#registrations.set(id, await this.#room.host(kit, { listed: header.public === true }));
+      if (skipped.length === 0) return { id };
+      this.#logger.warn(
+        `The MeshAgent toolkit ${name} is hosted without ${skipped.length} of its tools. ${skipped.slice(0, NAMED_IN_WARNING).join(" ")}`,
+      );
+      return { id, skipped };
+    } catch (error) {
+      this.#names.delete(name);
+      throw error;
+    } finally {
+      this.#backlog.release(size);
+    }
+  }
+
+  async unregister(header: Header): Promise<void> {
+    const id = textField(header, "id") ?? "";
+    const hosted = this.#registrations.get(id);
+    if (!hosted) throw new ToolError("not_found", "This client has no registration with that id.");
+    this.#registrations.delete(id);
+    this.#names.delete(hosted.name);
+    // Its running calls are not waited for, since one of them may be what stops it.
+    hosted.stop().catch(() => {});
+    await this.#room.toolkitsOf(this.#room.self);
+  }
+
+  /** Takes a call's result, its failure, or the start of its stream. */
+  response(id: bigint, { header, payload }: Required<Packed>, size: number): void {
+    const call = this.#calls.get(id);
+    if (!call) return;
+    const given = readContent(header, payload, "output");
+    if (given.kind !== "open") {
+      take(call, given, size);
+      call.output.end();
+    } else if (!call.tool.output.stream)
+      call.output.end(invalidOutput(call.tool, "is a stream, and its spec says not"));
+  }
+
+  chunk(id: bigint, { header, payload }: Required<Packed>, size: number): void {
+    const call = this.#calls.get(header.tool_call_id ?? id);
+    if (call?.tool.output.stream) take(call, readContent(header.chunk, payload, "output"), size);
+  }
+
+  /** A part of this call's output could not be read, so it must not end as if it were whole. */
+  spoil(id: bigint | string, error: ToolError): void {
+    this.#calls.get(id)?.output.end(error);
+  }
+
+  async *#forward(tool: Remote, input: unknown, ctx: Context): AsyncGenerator<unknown, void> {
+    const { channel } = this.#backlog;
+    const { signal, meta } = ctx;
+    const [id, callId, output] = [channel.nextId(), randomUUID(), new Chunks(this.#backlog)];
+    const over = (): void => {
+      this.#calls.delete(id);
+      this.#calls.delete(callId);
+      output.discard(new ToolError("cancelled", "The call has ended."));
+    };
+    try {
+      await channel.drained();
+      signal.throwIfAborted();
+      signal.addEventListener("abort", over);
+      this.#calls.set(id, { tool, output }).set(callId, { tool, output });
+      const { header, payload } = tool.input.stream ? OPEN : writeContent(input, tool.input);
+      const call = {
+        name: tool.name,
+        arguments: header,
+        tool_call_id: callId,
+        caller_id: ctx.caller.id,
+        on_behalf_of_id: ctx.onBehalfOf?.id,
+        caller_context: Object.keys(meta).length > 0 ? meta : undefined,
+      };
+      channel.send(`room.tool_call.${tool.toolkit}`, { header: call, payload }, id);
+      if (tool.input.stream) void this.#sendInput(tool, callId, input as AsyncIterable<unknown>);
+      yield* output.read();
+    } finally {
+      over();
+    }
+  }
+
+  async #sendInput(tool: Remote, callId: string, items: AsyncIterable<unknown>): Promise<void> {
+    const { channel } = this.#backlog;
+    const send = (content: Packed): void =>
+      channel.send(`room.tool_call_request_chunk.${tool.toolkit}`, chunkOf(callId, content));
+    try {
+      for await (const item of items) {
+        send(writeContent(item, tool.input));
+        await channel.drained();
+      }
+      send(writeClose());
+    } catch (error) {
+      // Reading an input throws what ended its call.
+      send(writeClose(error as ToolError));
+    }
+  }
+}
+
+function take({ output }: Forwarded, given: Received, size: number): void {
+  if (given.kind === "value") output.push(given.value, size);
+  else if (given.kind === "end") output.end(given.error);
+}
+
+async function first(items: AsyncIterable<unknown>): Promise<unknown> {
+  for await (const item of items) return item;
+  return undefined;
+}

@@ -1,0 +1,60 @@
+// The MeshAgent gateway: each socket of an unmodified MeshAgent client is one participant.
+import { type IncomingMessage, STATUS_CODES } from "node:http";
+import { WebSocketServer } from "ws";
+import { KiB } from "../../../protocol/limits.js";
+import { isToolError, type Room } from "../../index.js";
+import { refuseUpgrade } from "../../server/upgrade.js";
+import { WS_OPTIONS } from "../../ws-socket.js";
+import { bearerToken } from "../bearer.js";
+import type { CreateGateway } from "../gateway.js";
+import { Lanes } from "./checks.js";
+import { MAX_BODY_BYTES } from "./packets.js";
+import { RESTARTING, Session } from "./session.js";
+
+const TOKEN_PROTOCOL = "meshagent-room.";
+
+function tokenProtocol({ headers }: IncomingMessage): string | undefined {
+  const offered = headers["sec-websocket-protocol"]?.split(",").map((protocol) => protocol.trim());
+  return offered?.find((protocol) => protocol.startsWith(TOKEN_PROTOCOL));
+}
+
+export const createGateway: CreateGateway = ({ path, keyed, logger }) => {
+  const lanes = new Lanes();
+  const sockets = new WebSocketServer({
+    ...WS_OPTIONS,
+    maxPayload: MAX_BODY_BYTES + KiB,
+    noServer: true,
+    handleProtocols: (_, request) => tokenProtocol(request) ?? false,
+  });
+  return {
+    async upgrade(request, socket, head, visit) {
+      // Each version of the client has its own place for the token, and sends one even where none is needed.
+      const given =
+        bearerToken(request) ?? tokenProtocol(request)?.slice(TOKEN_PROTOCOL.length) ?? visit.query.get("token");
+      let room: Room;
+      try {
+        room = await visit.connect({ token: keyed ? (given ?? undefined) : undefined });
+      } catch (error) {
+        if (!isToolError(error)) throw error;
+        // The client gives up at 403 and 404, and tries again after any other status.
+        const status = error.code === "denied" ? 403 : error.retryable || error.code === "timeout" ? 503 : 404;
+        return refuseUpgrade(socket, `${status} ${STATUS_CODES[status]}`, error.message);
+      }
+      // A handshake that fails tells nobody.
+      const abandon = (): void => void room.close({ drain: 0 });
+      if (socket.destroyed) return abandon();
+      socket.once("close", abandon);
+      sockets.handleUpgrade(request, socket, head, (ws) => {
+        socket.off("close", abandon);
+        new Session(ws, room, lanes, logger).greet(
+          visit.room,
+          `${path}/meshagent/rooms/${encodeURIComponent(visit.room)}`,
+        );
+      });
+    },
+    async close() {
+      for (const ws of sockets.clients) ws.close(RESTARTING);
+      await Promise.all([new Promise((resolve) => sockets.close(resolve)), lanes.close()]);
+    },
+  };
+};

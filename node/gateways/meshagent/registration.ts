@@ -1,0 +1,83 @@
+// Makes a toolkit of what a client registers.
+import { CONTENT_TYPES, isRecord } from "../../../protocol/content.js";
+import { messageOf } from "../../../protocol/errors.js";
+import { DEFAULT_SERVER_LIMITS } from "../../../protocol/limits.js";
+import { TOOL_NAME } from "../../../protocol/names.js";
+import { resolveSchema } from "../../../src/schema/resolve.js";
+import {
+  type AnyToolkit,
+  type ContentType,
+  type Context,
+  content,
+  type JsonSchema,
+  type Spec,
+  ToolError,
+  toolkit,
+} from "../../index.js";
+import type { Checks } from "./checks.js";
+import type { Header } from "./packets.js";
+
+/** One of a client's tools, as a call to it needs it. */
+export interface Remote {
+  readonly toolkit: string;
+  readonly name: string;
+  readonly input: Spec;
+  readonly output: Spec;
+}
+
+export type Forward = (tool: Remote, input: unknown, ctx: Context) => unknown;
+
+const text = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
+
+/** A Standard Schema that has `schema` checked off this thread. Callers are shown `schema` itself. */
+async function standardOf(schema: JsonSchema, checks: Checks): Promise<object> {
+  const check = await checks.compile(schema);
+  const validate = async (value: unknown): Promise<object> => {
+    const issues = await check(value).catch((fault) => [{ message: `could not be checked: ${messageOf(fault)}` }]);
+    return issues ? { issues } : { value };
+  };
+  const jsonSchema = { input: () => schema, output: () => schema };
+  return { "~standard": { version: 1, vendor: "toolroom", validate, jsonSchema } };
+}
+
+async function specOf(tool: Header, side: "input" | "output", checks: Checks): Promise<Spec | undefined> {
+  const bare = tool[`${side}_schema`];
+  const given = tool[`${side}_spec`] ?? (bare == null ? undefined : { types: ["json"], schema: bare });
+  if (given === undefined) return undefined;
+  const { types, stream, schema } = isRecord(given) ? given : ({} as Header);
+  if (!Array.isArray(types) || types.length === 0 || !types.every((type) => CONTENT_TYPES.includes(type)))
+    throw new Error(`${side}_spec needs types, from ${CONTENT_TYPES.join(", ")}.`);
+  const spec = { types: [...new Set<ContentType>(types)], stream: stream === true };
+  if (schema == null) return spec;
+  const defs = isRecord(tool.defs) ? (tool.defs as Record<string, JsonSchema>) : undefined;
+  return { ...spec, schema: await standardOf(resolveSchema(schema as JsonSchema, side, defs).json, checks) };
+}
+
+/** A broken tool is left out, and `skipped` says why. */
+export async function readRegistration(
+  name: string,
+  header: Header,
+  checks: Checks,
+  forward: Forward,
+): Promise<{ kit: AnyToolkit; skipped: string[] }> {
+  if (!isRecord(header.tools)) throw new ToolError("invalid_input", `Toolkit ${name} needs tools, by name.`);
+  const given = Object.entries(header.tools);
+  const { maxTools } = DEFAULT_SERVER_LIMITS;
+  if (given.length > maxTools) throw new ToolError("too_large", `Toolkit ${name} has over maxTools (${maxTools}).`);
+  const tools = [];
+  const skipped: string[] = [];
+  for (const [toolName, tool] of given) {
+    try {
+      if (!TOOL_NAME.test(toolName)) throw new Error("A tool's name is 1 to 128 letters, digits, dots, _ or -.");
+      if (!isRecord(tool)) throw new Error("It is no object.");
+      const [input, output] = [await specOf(tool, "input", checks), await specOf(tool, "output", checks)];
+      const remote = { toolkit: name, name: toolName, input: input ?? content("json"), output: output ?? content() };
+      const run = (value: unknown, ctx: Context): unknown => forward(remote, value, ctx);
+      tools.push([toolName, { title: text(tool.title), description: text(tool.description), input, output, run }]);
+    } catch (fault) {
+      skipped.push(`${JSON.stringify(toolName.slice(0, 128))}: ${messageOf(fault).slice(0, 300)}`);
+    }
+  }
+  const about = { title: text(header.title), description: text(header.description) };
+  return { kit: toolkit({ name, ...about, tools: Object.fromEntries(tools) }), skipped };
+}

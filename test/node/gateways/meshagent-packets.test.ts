@@ -1,0 +1,51 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Assembler, MAX_BODY_BYTES, toPackets, unpack } from "../../../node/gateways/meshagent/packets.js";
+
+function assemble(assembler, packets) {
+  return packets.map((packet) => assembler.add(packet)).at(-1);
+}
+
+test("a message comes out of its packets as it went in", () => {
+  const assembler = new Assembler();
+  const messages = fc.tuple(
+    fc.bigInt(0n, 2n ** 64n - 1n),
+    fc.string({ unit: "grapheme" }),
+    fc.string({ unit: "binary" }),
+    fc.uint8Array(),
+  );
+  const survives = ([id, type, text, payload]) => {
+    const message = assemble(assembler, toPackets(id, type, { header: { text }, payload }));
+    expect([message.id, message.type, unpack(message.body)]).toEqual([
+      id,
+      type,
+      { header: { text }, payload: Buffer.from(payload) },
+    ]);
+  };
+  fc.assert(fc.property(messages, survives), { seed: 1 });
+});
+
+test("of a message that is too large only the start is kept, and the next is unharmed", () => {
+  const assembler = new Assembler();
+  const large = assemble(
+    assembler,
+    toPackets(1n, "a", { header: { tool_call_id: "x" }, payload: new Uint8Array(MAX_BODY_BYTES) }),
+  );
+  expect([large.size > MAX_BODY_BYTES, large.body.length, unpack(large.body).header]).toEqual([
+    true,
+    1024,
+    { tool_call_id: "x" },
+  ]);
+  expect(unpack(assemble(assembler, toPackets(2n, "b", { header: { n: 1 } })).body).header).toEqual({ n: 1 });
+});
+
+test("a body that makes no sense gives nothing", () => {
+  const lengthOf = (size) => Buffer.of(0, 0, 0, 0, 0, 0, 0, size);
+  const bodies = [
+    [],
+    [lengthOf(9), Buffer.from("{}")],
+    [lengthOf(2), Buffer.from("[]")],
+    [lengthOf(1), Buffer.from("{")],
+  ];
+  for (const parts of bodies) expect(unpack(Buffer.concat(parts))).toBeUndefined();
+});

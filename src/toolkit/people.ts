@@ -90,7 +90,17 @@ async function firstAnswer<T>(
     return await new Promise<T>((resolve, reject) => {
       const asked = new Set<string>();
       let open = 0;
-      const askNewcomers = (own: boolean): void => {
+      let own = false;
+      let failure: string | undefined;
+      const fail = (error: ToolError): void => {
+        if (error.code !== "not_found") failure = `got no answer: ${messageOf(error)}`;
+        if (--open > 0 || done.signal.aborted) return;
+        // Those who passed count as absent, so the others are next.
+        own &&= failure !== undefined;
+        askNewcomers();
+        if (open === 0) reject(denied(failure ?? nobody));
+      };
+      const askNewcomers = (): void => {
         for (const { host } of people()) {
           if (asked.has(host.id) || (own && host.subject !== subject)) continue;
           asked.add(host.id);
@@ -98,7 +108,7 @@ async function firstAnswer<T>(
           room
             .call(`${PERSON_TOOLKIT}.${tool}`, request, { to: host, signal: done.signal, idleTimeout: Infinity })
             .then(read)
-            .then(resolve, (error) => --open === 0 && reject(denied(`got no answer: ${messageOf(error)}`)));
+            .then(resolve, fail);
         }
       };
       const late = new ToolError("timeout", `No person answered ${call.name} within ${timeout} ms.`);
@@ -107,9 +117,9 @@ async function firstAnswer<T>(
       if (signal) undo.push(onAbort(signal, () => reject(signal.reason)));
       refresh().then(() => {
         if (done.signal.aborted) return;
-        const own = people().some(({ host }) => host.subject === subject);
-        undo.push(room.on("toolkits", () => askNewcomers(own)));
-        askNewcomers(own);
+        own = people().some(({ host }) => host.subject === subject);
+        undo.push(room.on("toolkits", askNewcomers));
+        askNewcomers();
         if (open === 0) reject(denied(nobody));
       }, reject);
     });

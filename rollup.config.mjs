@@ -58,6 +58,7 @@ export default [
       cli: "node/cli/main.ts",
       "cli-hooks": "node/cli/host/hooks.ts",
       "code-worker": "node/toolkits/code/sandbox/worker.ts",
+      "meshagent-checks": "node/gateways/meshagent/check-worker.ts",
     },
     external: isPackage,
     plugins: [typescript, executable],

@@ -22,6 +22,11 @@ const GATEWAYS: readonly GatewayRoute[] = [
     hasMetadata: true,
     load: () => import("../gateways/mcp/index.js"),
   },
+  {
+    pattern: /^\/meshagent\/rooms\/([^/]+)\/?$/,
+    event: "upgrade",
+    load: () => import("../gateways/meshagent/index.js"),
+  },
 ];
 
 const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";

@@ -169,6 +169,18 @@ test("an entry is small whatever the content, and can leave contents out", async
   expect(JSON.stringify(bare.entries)).toMatch(/^(?!.*private).*"ok":true/);
 });
 
+test("a secret shows neither where a long text is cut nor among more than can be remembered", async () => {
+  const { kit, entries } = logged({ echo: { ...echo, secret: ["keys"] } });
+  const long = `zq${"x".repeat(997)}`;
+  await kit.call("echo", { keys: long, note: long.repeat(100) });
+  const keys = Array.from({ length: 2000 }, (_, n) => `zq-${n}-value`);
+  await kit.call("echo", { keys, note: keys.at(-1) });
+  expect([entries.length, JSON.stringify(entries.map(({ input, output }) => [input, output])).includes("zq")]).toEqual([
+    2,
+    false,
+  ]);
+});
+
 test("each call is logged once: a stream at its end, a denial, and a cancel that the tool ignores", async () => {
   const [stop, cancelled, closed] = [new AbortController(), gate(), gate()];
   const hang = () => new Promise(() => stop.abort());

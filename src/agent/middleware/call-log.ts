@@ -42,10 +42,23 @@ export interface CallLogOptions {
 }
 
 const MAX_TEXT_LENGTH = 500;
-/** The secret values of a stream's items that are remembered. With more, an error's message is not shown. */
-const MAX_STREAM_SECRETS = 1000;
+/** The secret values that are looked for in one call. With more, none of its text is shown. */
+const MAX_SECRETS = 1000;
 
 const party = ({ id, name, subject }: CallParty): CallParty => ({ id, name, subject });
+
+/** The start of a text, without the secrets. Only so much is searched as can be shown, however long the text is. */
+function shown(text: string, secrets: (string | undefined)[]): string {
+  // In a URL, a character may take nine.
+  const longest = 9 * Math.max(0, ...secrets.map((secret) => secret?.length ?? 0));
+  const searched = 4 * MAX_TEXT_LENGTH + 2 * longest;
+  const clean = withhold(text.slice(0, searched), secrets);
+  // A secret that the cut went through was not found, and lies in the last characters.
+  return redact(
+    text.length > searched ? `${clean.slice(0, Math.max(0, clean.length - longest))}…` : clean,
+    MAX_TEXT_LENGTH,
+  );
+}
 
 /**
  * Middleware that writes one entry for each call, without the fields that its tool marks `secret`.
@@ -65,10 +78,11 @@ export function callLog(options: CallLogOptions = {}): Middleware {
     const { secret = [] } = tool;
     const [time, began] = [Date.now(), performance.now()];
     const hidden = new Set(typeof secrets === "function" ? secrets() : secrets);
+    const isFull = (): boolean => hidden.size > MAX_SECRETS;
     const learn = (value: unknown): void => {
-      for (const text of secretsIn(value, secret)) hidden.add(text);
+      for (const text of secretsIn(value, secret)) if (!isFull()) hidden.add(text);
     };
-    const clean = (text: string): string => redact(withhold(text, [...hidden]), MAX_TEXT_LENGTH);
+    const clean = (text: string): string => (isFull() ? "[redacted]" : shown(text, [...hidden]));
     const show = (value: unknown) => (contents && value !== undefined ? loggable(value, secret, clean) : undefined);
 
     learn(ctx.params);
@@ -80,7 +94,6 @@ export function callLog(options: CallLogOptions = {}): Middleware {
     };
 
     let ended = false;
-    let forgot = false;
     const finish = (result: { output?: unknown } | { thrown: unknown }): void => {
       if (ended) return;
       ended = true;
@@ -90,11 +103,11 @@ export function callLog(options: CallLogOptions = {}): Middleware {
         const about = { time, duration: Math.round(performance.now() - began), name, callId, ...who };
         if ("thrown" in result) {
           const code = isToolError(result.thrown) ? result.thrown.code : "failed";
-          const message = forgot ? "[redacted]" : clean(messageOf(result.thrown));
+          const message = clean(messageOf(result.thrown));
           return { ...about, ok: false, error: { code, message }, ...seen };
         }
         learn(result.output);
-        return { ...about, ok: true, ...seen, output: forgot ? undefined : show(result.output) };
+        return { ...about, ok: true, ...seen, output: show(result.output) };
       };
       callBack(() => write(JSON.parse(JSON.stringify(entry()))), console.error);
     };
@@ -108,8 +121,7 @@ export function callLog(options: CallLogOptions = {}): Middleware {
         try {
           for await (const item of items) {
             seen[field] = (seen[field] ?? 0) + 1;
-            forgot ||= hidden.size > MAX_STREAM_SECRETS;
-            if (!forgot && secret.length > 0) learn(item);
+            if (secret.length > 0) learn(item);
             yield item;
           }
         } catch (thrown) {

@@ -2,6 +2,7 @@ import { resolveLimits } from "../../protocol/limits.js";
 import type { Address } from "../call/options.js";
 import { disposable } from "../room/disposable.js";
 import type { Room } from "../room/room.js";
+import type { Context } from "../toolkit/context.js";
 import { Background } from "./background.js";
 import { Loaded } from "./deferred.js";
 import {
@@ -17,9 +18,10 @@ import {
 import { dispatch, type Request, resolve, type Shared } from "./dispatch.js";
 import { failure } from "./invoke.js";
 import { DEFAULT_AGENT_LIMITS } from "./limits.js";
+import { type ModelCall, plainCall } from "./model-call.js";
 import { followRoom, type Offered, type OfferedTool } from "./offered.js";
 import { type AgentOptions, addressesIn, checkOptions } from "./options.js";
-import type { CallPreview, ModelCall, Outcome, Result, RunOptions } from "./outcome.js";
+import type { CallPreview, Outcome, Result, RunOptions } from "./outcome.js";
 import { CALL_TOOL, COLLECT_TOOL, SEARCH_TOOL, START_TOOL } from "./own-tools.js";
 import { type AgentFiles, FileStore } from "./results/file-store.js";
 import { rulesOf } from "./rules.js";
@@ -45,24 +47,32 @@ export interface AgentTools extends AsyncDisposable {
   /** Never rejects. */
   run(call: ModelCall, options?: RunOptions): Promise<Outcome>;
   /** One step's calls: read-only neighbours in parallel, others in order. The outcomes are in the calls' order. */
-  runAll(calls: readonly ModelCall[], options?: RunOptions | ((call: ModelCall) => RunOptions)): Promise<Outcome[]>;
+  runAll<Call extends ModelCall>(
+    calls: readonly Call[],
+    options?: RunOptions | ((call: Call) => RunOptions),
+  ): Promise<Outcome[]>;
   /** Cancels running calls, those in the background too, and drops the files. The room stays open. */
   close(): Promise<void>;
 }
 
 /**
+ * Inside a tool, give it `ctx` for the room: its calls are then nested calls.
+ *
  * @example
  * const tools = agentTools(room, { allow: ["notes.*"] });
  * const reply = await anthropic.messages.create({ …, system: tools.rules(), tools: tools.definitions("anthropic") });
  * const outcome = await tools.run({ id: use.id, name: use.name, arguments: use.input });
  */
-export function agentTools(room: Room, options: AgentOptions = {}): AgentTools {
-  if (typeof room?.toolkits !== "function") throw new TypeError("agentTools takes a room. Was connect() awaited?");
+export function agentTools(source: Room | Context<unknown>, options: AgentOptions = {}): AgentTools {
+  const room = (source as Context)?.callId === undefined ? (source as Room) : (source as Context).room;
+  if (typeof room?.toolkits !== "function") {
+    throw new TypeError("agentTools takes a room, or the ctx of a call in one. Was connect() awaited?");
+  }
   checkOptions(options);
   const { allow, to, hosts, defer, pin, programs, background, limits: changes, ...defaults } = options;
   const limits = resolveLimits(DEFAULT_AGENT_LIMITS, changes);
   const shared: Shared = {
-    room,
+    room: source,
     limits,
     defaults,
     files: new FileStore(limits),
@@ -84,7 +94,7 @@ function createView(shared: Shared, ready: Promise<void>, live: () => Offered, f
 
   function preview(call: ModelCall): CallPreview | undefined {
     try {
-      return previewOf(resolve(call, offeredNow(), ownTools));
+      return previewOf(resolve(plainCall(call), offeredNow(), ownTools));
     } catch {
       return undefined;
     }
@@ -92,21 +102,23 @@ function createView(shared: Shared, ready: Promise<void>, live: () => Offered, f
 
   async function run(call: ModelCall, options: RunOptions = {}): Promise<Outcome> {
     const began = performance.now();
-    const name = typeof call?.name === "string" ? call.name : "";
+    let [id, name]: [string | undefined, string] = [undefined, ""];
     let tool: string | undefined;
     let summary: string | undefined;
     let result: Result;
     try {
+      const plain = plainCall(call);
+      ({ id, name } = plain);
       await ready;
       const offered = offeredNow();
       tool = offered.byName.get(name)?.fullName;
-      const request = resolve({ name, arguments: call?.arguments }, offered, ownTools);
+      const request = resolve(plain, offered, ownTools);
       ({ tool, summary } = previewOf(request) ?? {});
       result = await dispatch(request, shared, { offered, loaded }, options);
     } catch (thrown) {
       result = failure(thrown, oneLine(name, 200), limits);
     }
-    return { ...result, id: call?.id, name, tool, summary, duration: performance.now() - began };
+    return { ...result, id, name, tool, summary, duration: performance.now() - began };
   }
 
   async function close(): Promise<void> {
@@ -131,7 +143,7 @@ function createView(shared: Shared, ready: Promise<void>, live: () => Offered, f
     async runAll(calls, options) {
       await ready;
       const turns = new Turns();
-      const optionsOf = (call: ModelCall) => (typeof options === "function" ? options(call) : options);
+      const optionsOf = (call: (typeof calls)[number]) => (typeof options === "function" ? options(call) : options);
       return Promise.all(calls.map((call) => turns.take(preview(call), () => run(call, optionsOf(call)))));
     },
     close,

@@ -6,8 +6,9 @@ import type { Background } from "./background.js";
 import type { Loaded } from "./deferred.js";
 import { inputOf, type Listable } from "./definitions.js";
 import { type Caller, invoke, slimmed } from "./invoke.js";
+import type { PlainCall } from "./model-call.js";
 import type { Offered, OfferedTool } from "./offered.js";
-import type { ModelCall, Result, RunOptions } from "./outcome.js";
+import type { Result, RunOptions } from "./outcome.js";
 import {
   CALL_TOOL,
   checkOwnArguments,
@@ -36,7 +37,7 @@ export type Request = { readonly args: Record<string, unknown> } & (
 
 /** Throws if there is no such tool on offer, or the arguments cannot be read. */
 export function resolve(
-  { name, arguments: given }: ModelCall,
+  { name, arguments: given }: PlainCall,
   offered: Offered,
   ownTools: readonly Listable[],
 ): Request {

@@ -1,9 +1,11 @@
 import { onAbort } from "../abort.js";
 import type { Progress } from "../call/options.js";
 import type { Room } from "../room/room.js";
+import type { Context } from "../toolkit/context.js";
 import { type AgentTools, agentTools } from "./agent-tools.js";
+import type { ModelCall } from "./model-call.js";
 import type { AgentOptions } from "./options.js";
-import type { ModelCall, Outcome, RunOptions } from "./outcome.js";
+import type { Outcome, RunOptions } from "./outcome.js";
 import { tail } from "./text.js";
 import { Turns } from "./turns.js";
 
@@ -20,7 +22,7 @@ export interface RunningCall {
 
 const SHOWN_TEXT = 2000;
 
-export function toolsOf(source: Room | AgentTools, options: AgentOptions): AgentTools {
+export function toolsOf(source: Room | Context<unknown> | AgentTools, options: AgentOptions): AgentTools {
   if (!(source && "definitions" in source)) return agentTools(source, options);
   const [stray] = Object.keys(options);
   if (stray) throw new TypeError(`Give ${stray} to agentTools: it cannot change tools that are made already.`);

@@ -1,12 +1,12 @@
 export { type AgentTools, agentTools } from "./agent-tools.js";
 export { clampToSchema } from "./arguments/clamp.js";
 export { partialArguments } from "./arguments/read.js";
-export type { DefinitionOptions, Definitions, ListedTool, Provider } from "./definitions.js";
+export type { Definitions, ListedTool, Provider } from "./definitions.js";
 export type { AgentLimits } from "./limits.js";
 export { resultMessages } from "./messages.js";
 export { type CallLogEntry, type CallLogOptions, callLog } from "./middleware/call-log.js";
-export { type Guard, type GuardrailOptions, type GuardVerdict, guardrails } from "./middleware/guardrails.js";
+export { type Guard, type GuardrailOptions, guardrails } from "./middleware/guardrails.js";
+export type { ModelCall } from "./model-call.js";
 export type { AgentOptions } from "./options.js";
-export type { CallPreview, ModelCall, Outcome, RunOptions } from "./outcome.js";
-export type { AgentFiles } from "./results/file-store.js";
+export type { CallPreview, Outcome, RunOptions } from "./outcome.js";
 export type { AgentImage } from "./results/images.js";

@@ -11,7 +11,8 @@ import { render } from "./results/render.js";
 import { head } from "./text.js";
 
 export interface Caller {
-  readonly room: Room;
+  /** Or the context of the call that the agent is serving. */
+  readonly room: Pick<Room, "call" | "stream">;
   readonly files: FileStore;
   readonly limits: AgentLimits;
 }

@@ -2,15 +2,6 @@ import type { ToolError } from "../../protocol/errors.js";
 import type { CallOptions } from "../call/options.js";
 import type { AgentImage } from "./results/images.js";
 
-/** A call as a model makes it. */
-export interface ModelCall {
-  /** The model's id for it, which comes back in the outcome. */
-  id?: string;
-  name: string;
-  /** JSON text or an object. */
-  arguments?: unknown;
-}
-
 type Passed = "signal" | "timeout" | "idleTimeout" | "meta" | "onBehalfOf" | "retry" | "key" | "background";
 
 export interface RunOptions extends Pick<CallOptions, Passed | "onProgress" | "onWaiting"> {

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { AIMessage } from "@langchain/core/messages";
+import { AIMessage, AIMessageChunk } from "@langchain/core/messages";
 import { fakeModel } from "@langchain/core/testing";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
@@ -80,4 +80,31 @@ test.each([
   const config = { configurable: { thread_id: "1" } };
   expect((await agent.invoke(go, config)).__interrupt__).toMatchObject([{ value: { summary: "Pay 5" } }]);
   expect(results(await agent.invoke(new Command({ resume: { approved: resume } }), config))[0].content).toMatch(wanted);
+});
+
+test("arguments that LangChain has closed or merged in silence are not run", async () => {
+  const saved = [];
+  const { room } = await stage({ save: { run: (input) => saved.push(input) } });
+  const chunk = (id, index, args) =>
+    new AIMessageChunk({ tool_call_chunks: [{ id, index, args, name: id && "k_save" }] });
+  const streamed = [chunk("a", 0, '{"text":'), chunk(undefined, 0, '"whole"}'), chunk("b", 1, '{"text":"first ha')];
+  streamed.push(new AIMessageChunk({ content: "", response_metadata: { finish_reason: "length" } }));
+  const raw = { id: "c", type: "function", function: { name: "k_save", arguments: '{"dry":true,"dry":false}' } };
+  const model = fakeModel()
+    .respond(streamed.reduce((all, next) => all.concat(next)))
+    .respond(
+      new AIMessage({
+        tool_calls: [
+          { id: "c", name: "k_save", args: { dry: false } },
+          { id: "d", name: "k_save", args: { path: "x" } },
+        ],
+        additional_kwargs: { tool_calls: [raw] },
+        response_metadata: { stop_reason: "max_tokens" },
+      }),
+    )
+    .respond(new AIMessage("end"));
+  const state = await createAgent({ model, tools: langchainTools(room) }).invoke(go);
+  expect(saved).toEqual([{ text: "whole" }]);
+  const said = results(state).map(({ content }) => content);
+  expect(said.join("|")).toMatch(/^1\|.*cut off.*\|.*key twice.*\|.*cut off/);
 });

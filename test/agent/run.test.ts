@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { person, toolkit } from "toolroom";
+import { agentTools } from "toolroom/agent";
 import { expect, test } from "vitest";
 import { gate, stage } from "./stage.js";
 
@@ -120,4 +121,40 @@ test("background calls have a bound, and end at a cancel or a close", async () =
   await tools.close();
   expect((await foreground).error.code).toBe("cancelled");
   await expect.poll(() => aborted.length, { timeout: 9000 }).toBe(3);
+});
+
+test("each provider's own call object runs with its arguments and gives back its id", async () => {
+  const { tools } = await stage({ echo: { run: (input) => input } });
+  const outcomes = await tools.runAll([
+    { id: "a", type: "function", function: { name: "k_echo", arguments: '{"n":1}' } },
+    { id: "item", call_id: "b", type: "function_call", name: "k_echo", arguments: '{"n":2}' },
+    { id: "c", type: "tool_use", name: "k_echo", input: { n: 3 } },
+    { id: "d", name: "k_echo", args: { n: 4 } },
+  ]);
+  expect(outcomes.map(({ id, value }) => id + value.n)).toEqual(["a1", "b2", "c3", "d4"]);
+});
+
+test("an agent inside a tool acts for its caller, passes on the wait for a person, and is cancelled with it", async () => {
+  const { room, join } = await stage({ pay: { approval: true, run: () => "paid" } });
+  const [ann, stop, asked, withdrawn, outcome] = [await join("ann"), new AbortController(), gate(), gate(), gate()];
+  const approve = (request, { signal }) => {
+    asked.open(request);
+    return new Promise(() => signal.addEventListener("abort", withdrawn.open));
+  };
+  await ann.host(toolkit(person, { approve, ask: () => ({}) }));
+  const work = (_, ctx) => agentTools(ctx).run({ name: "k_pay" }).then(outcome.open);
+  await room.host(toolkit({ name: "agent", tools: { work: { run: work } } }));
+  await ann.waitFor("agent");
+  const onWaiting = () => void asked.opened.then(() => stop.abort());
+  await expect(ann.call("agent.work", {}, { signal: stop.signal, onWaiting })).rejects.toMatchObject({
+    code: "cancelled",
+  });
+  await withdrawn.opened;
+  expect(await asked.opened).toMatchObject({ onBehalfOf: { name: "ann" } });
+  expect(await outcome.opened).toMatchObject({ error: { code: "cancelled" } });
+});
+
+test("a misspelled option throws, and does not offer every tool", async () => {
+  const { room } = await stage({});
+  expect(() => agentTools(room, { allowed: ["k.safe"] })).toThrow("no option allowed");
 });

@@ -2,6 +2,7 @@ import { dynamicTool, jsonSchema, type Tool, type ToolSet } from "ai";
 import { isBinary, isFile } from "../../../protocol/content.js";
 import { amend } from "../../../protocol/errors.js";
 import type { Room } from "../../room/room.js";
+import type { Context } from "../../toolkit/context.js";
 import type { AgentTools } from "../agent-tools.js";
 import type { ListedTool } from "../definitions.js";
 import { type RunningCall, runInStep, toolsOf } from "../framework.js";
@@ -38,7 +39,10 @@ interface FinishedCall {
  * @example
  * await generateText({ model, prompt, tools: aiTools(room, { allow: ["notes.*"] }), stopWhen: stepCountIs(10) });
  */
-export function aiTools(source: Room | AgentTools, { needsApproval, ...options }: AiToolsOptions = {}): ToolSet {
+export function aiTools(
+  source: Room | Context<unknown> | AgentTools,
+  { needsApproval, ...options }: AiToolsOptions = {},
+): ToolSet {
   const tools = toolsOf(source, options);
   const asks =
     typeof needsApproval === "function" ? needsApproval : needsApproval && ((call: CallPreview) => call.approval);

@@ -2,6 +2,7 @@ import { ToolMessage } from "@langchain/core/messages";
 import { DynamicStructuredTool, type ToolRunnableConfig } from "@langchain/core/tools";
 import { ToolError } from "../../../protocol/errors.js";
 import type { Room } from "../../room/room.js";
+import type { Context } from "../../toolkit/context.js";
 import type { AgentTools } from "../agent-tools.js";
 import type { ListedTool } from "../definitions.js";
 import { runInStep, toolsOf } from "../framework.js";
@@ -9,6 +10,7 @@ import { dataUrl } from "../messages.js";
 import type { AgentOptions } from "../options.js";
 import type { CallPreview } from "../outcome.js";
 import { explain } from "../results/failure.js";
+import { messageOfCall, unsoundArguments } from "./sent.js";
 
 export interface LangchainToolsOptions extends AgentOptions {
   /**
@@ -32,25 +34,25 @@ class RoomTool extends DynamicStructuredTool {
  * const agent = createAgent({ model, tools: langchainTools(room, { allow: ["notes.*"] }) });
  */
 export function langchainTools(
-  source: Room | AgentTools,
+  source: Room | Context<unknown> | AgentTools,
   { confirm, ...options }: LangchainToolsOptions = {},
 ): DynamicStructuredTool[] {
   const tools = toolsOf(source, options).freeze();
 
   async function* run(name: string, input: unknown, config: ToolRunnableConfig = {}): AsyncGenerator<unknown, unknown> {
     const id = config.toolCall?.id;
-    const call = { id, name, arguments: input };
+    const step = messageOfCall(config, id);
+    const call = { id, name, arguments: unsoundArguments(step, id) ?? input };
     const failed = (text: string, artifact: unknown) => [
       id ? new ToolMessage({ status: "error", content: text, tool_call_id: id, name, artifact }) : text,
       artifact,
     ];
+    await tools.ready;
     const preview = confirm && tools.preview(call);
     if (preview?.approval && (await confirm?.(preview)) !== true) {
       return failed(explain(new ToolError("denied", `The call of ${name} was not approved.`)), { code: "denied" });
     }
-    // The model's message, which an agent's graph shows to each of the calls in it.
-    const step = (config as { state?: { messages?: object[] } }).state?.messages?.at?.(-1);
-    const outcome = yield* runInStep(tools, call, typeof step === "object" ? step : undefined, config.signal);
+    const outcome = yield* runInStep(tools, call, step, config.signal);
     config.signal?.throwIfAborted();
     const { text, images } = outcome;
     if (!outcome.ok) return failed(text, { code: outcome.error.code });

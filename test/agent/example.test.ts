@@ -1,0 +1,97 @@
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { fileURLToPath } from "node:url";
+import { MockLanguageModelV3 } from "ai/test";
+import { collectFile, connect } from "toolroom";
+import { modelToolkit } from "toolroom/ai";
+import { createServer } from "toolroom/server";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { reports } from "../../examples/agent/reports.js";
+import { scriptedModel } from "../../examples/agent/scripted-model.js";
+import { launchChromium } from "../support/chromium.js";
+import { bundled, serveSite } from "../support/page.js";
+
+const SCRIPT = fileURLToPath(new URL("../../scripts/example.mjs", import.meta.url));
+
+let browser: Awaited<ReturnType<typeof launchChromium>>;
+beforeAll(async () => {
+  browser = await launchChromium();
+});
+afterAll(() => browser.close());
+
+async function startExample() {
+  const env = { ...process.env, ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "", PORT: "0" };
+  const child = spawn(process.execPath, [SCRIPT, "agent"], { env });
+  const ended = once(child, "close");
+  onTestFinished(async () => void (child.kill() && (await ended)));
+  let log = "";
+  child.stderr.on("data", (chunk) => {
+    log += chunk;
+  });
+  const [address] = await Promise.race([once(child.stdout, "data"), ended.then(() => Promise.reject(new Error(log)))]);
+  return String(address).trim();
+}
+
+test("the example's agent edits the tab that asked, once allowed, and hands it a 20 MB file", async () => {
+  const address = await startExample();
+  const [tab, other] = [await browser.newPage(), await browser.newPage()];
+  const trouble = [];
+  for (const page of [tab, other]) {
+    page.on("pageerror", (error) => trouble.push(error.message));
+    await page.goto(address);
+    await page.locator("#run:enabled").waitFor();
+  }
+  const original = await tab.inputValue("#draft");
+  await tab.locator("#draft").evaluate((draft: HTMLTextAreaElement) => draft.setSelectionRange(6, 16));
+
+  await tab.click("#run");
+  await tab.locator("#approval[open]").waitFor();
+  expect(await tab.textContent("#request")).toMatch(/^page\.replace.*"rose again".*"ROSE AGAIN"/s);
+  expect([await tab.inputValue("#draft"), await other.isVisible("#approval")]).toEqual([original, false]);
+  await tab.getByText("Allow", { exact: true }).click();
+  await tab.locator("#status", { hasText: "Done." }).waitFor();
+  expect(await tab.inputValue("#draft")).toBe(original.replace("rose again", "ROSE AGAIN"));
+  expect(await tab.textContent("#answer")).toMatch(/handle file:\w{10}\.\nThe report is attached\.\n$/);
+  const [download] = await Promise.all([tab.waitForEvent("download"), tab.getByText("sales.csv (20.0 MB)").click()]);
+  const sent = Buffer.from(await (await collectFile(reports.stream("sales"))).arrayBuffer());
+  expect((await readFile(await download.path())).equals(sent)).toBe(true);
+
+  await other.click("#run");
+  await other.getByText("Deny").click();
+  await other.locator("#answer", { hasText: "I left the text as it was." }).waitFor();
+  expect([await other.inputValue("#draft"), trouble]).toEqual([original, []]);
+}, 120_000);
+
+test("an example that does not exist is answered with those that do", () => {
+  const { status, stderr } = spawnSync(process.execPath, [SCRIPT, "../scripts"], { encoding: "utf8" });
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/one of: .*agent/)]);
+});
+
+test("a page uses a model that Node hosts, and hosts one itself", async () => {
+  const server = await createServer({ port: 0 });
+  const room = await connect(server.roomUrl("r"));
+  const site = await serveSite(
+    await bundled(`
+      import { streamText } from "ai";
+      import { connect } from "toolroom";
+      import { modelToolkit, roomModel } from "toolroom/ai";
+      const room = await connect(${JSON.stringify(server.roomUrl("r"))});
+      await room.host(modelToolkit({ name: "relay", model: roomModel(room) }));
+      const messages = [{ role: "user", content: [{ type: "file", mediaType: "text/plain", data: Uint8Array.of(104, 105) }] }];
+      document.title = await streamText({ model: roomModel(room, { name: "relay" }), messages }).text;
+    `),
+  );
+  onTestFinished(
+    async () => void (await Promise.all([site.close(), room.close({ drain: 0 }).then(() => server.close())])),
+  );
+  const model = new MockLanguageModelV3({ doStream: scriptedModel.doStream });
+  await room.host(modelToolkit({ model }));
+  const page = await browser.newPage();
+  await page.goto(site.url);
+  await page.waitForFunction(() => document.title);
+  expect([await page.title(), model.doStreamCalls[0].prompt[0].content[0].data]).toEqual([
+    "I will read your selection.",
+    "aGk=",
+  ]);
+}, 60_000);

@@ -3,6 +3,7 @@ import { ToolError } from "../../protocol/errors.js";
 import { checkNumber } from "../../protocol/limits.js";
 import type { CallMiddleware } from "../../src/call/options.js";
 import { after } from "../../src/timers.js";
+import { whenOver } from "./answers.js";
 
 export const DEFAULT_DRAIN_TIMEOUT = 10_000;
 
@@ -35,6 +36,12 @@ export function checkDrainOptions(options: DrainOptions): void {
 export const draining = (): ToolError =>
   new ToolError("unavailable", "The server is draining. Nothing was started, so try again.");
 
+/** A subscription never ends, and its client opens it again elsewhere. */
+function isSubscription({ method, headers }: IncomingMessage): boolean {
+  if (headers["mcp-method"] === "subscriptions/listen") return true;
+  return method === "GET" && headers.accept?.includes("text/event-stream") === true;
+}
+
 /**
  * How far a server is in stopping, and the gateway calls that it still owes an answer. Other calls need no waiting
  * for, since they resume with the next server.
@@ -55,15 +62,14 @@ export class Drain {
     return this.state === "draining" || this.state === "closed";
   }
 
-  watch({ method, headers }: IncomingMessage, response: ServerResponse): void {
-    // A subscription never ends, and its client opens it again elsewhere.
-    if (method === "GET" && headers.accept?.includes("text/event-stream")) return;
-    const end = this.#begin(method === "POST");
+  watch(request: IncomingMessage, response: ServerResponse): void {
+    if (isSubscription(request)) return;
+    const end = this.#begin(request.method === "POST");
     let answered = false;
     response.once("finish", () => {
       answered = true;
     });
-    response.once("close", () => end(answered));
+    whenOver(request, response, () => end(answered));
   }
 
   /** Watches the calls of a gateway's socket, and refuses new ones while draining. */

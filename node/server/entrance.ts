@@ -106,13 +106,13 @@ export class Entrance implements Handlers {
     const { origin, [HOP_HEADER]: hop } = request.headers;
     const address = hop === undefined ? addressOf(request) : await cluster?.admit(destination.room, request);
     if (address === undefined || (hop !== undefined && drain.refusing)) return answerText(response, 421, MISDIRECTED);
-    if (response.closed) return;
+    if (request.socket.destroyed) return;
     try {
       if (drain.refusing) throw draining();
       drain.watch(request, response);
       if (hop !== undefined) await cluster?.relay.acknowledge(request, response);
       else if (cluster && (await cluster.relay.request(destination.room, address, request, response))) return;
-      if (response.closed) return;
+      if (request.socket.destroyed) return;
       const [gateway, visit] = await gateways.enter(route, destination, address);
       await gateway.request?.(request, response, visit);
     } catch (error) {

@@ -43,12 +43,16 @@ export class Gateways {
     return [gateway, { room, rest, query: new URLSearchParams(query), connect, borrow }];
   }
 
-  async close(): Promise<void> {
-    if (this.#closed.signal.aborted) return;
+  /** Takes their participants out of the rooms. That fails their calls, which they can still tell their clients. */
+  async leave(): Promise<void> {
     this.#closed.abort();
     this.#callers.close();
+    await Promise.allSettled([...this.#rooms].map((room) => room.close({ drain: 0 })));
+  }
+
+  async close(): Promise<void> {
     const gateways = [...this.#loaded.values()].map(async (loading) => (await loading).close());
-    await Promise.allSettled([...gateways, ...[...this.#rooms].map((room) => room.close({ drain: 0 }))]);
+    await Promise.allSettled([this.leave(), ...gateways]);
   }
 
   async #connect(name: string, address: string, options: ConnectOptions): Promise<Room> {

@@ -64,7 +64,7 @@ export class Shutdown {
     this.#abandoned ??= drain.calls;
     const { finished } = drain;
     // While the rooms can still be reached, so that hosts stop the abandoned calls and nobody waits for a gateway.
-    await gateways.close();
+    await gateways.leave();
     cluster?.relay.close();
     await drain.settled(LAST_WORDS);
     await this.close();

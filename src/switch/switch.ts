@@ -25,6 +25,8 @@ export class Switch {
   readonly rooms = new Map<string, Room>();
   /** Why the operator keeps someone out whose token is good, if so. */
   barred: (identity: Identity) => Refusal | undefined = () => undefined;
+  /** What a newcomer has to wait for before it enters a room, if anything. Those who return do not wait. */
+  gathering: (room: string) => Promise<void> | undefined = () => undefined;
   /** Each with the name of its room. */
   readonly #connections = new Map<Connection, string>();
   readonly #connectionRate: RateLimit;

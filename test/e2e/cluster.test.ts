@@ -79,8 +79,8 @@ test("three nodes lose and repeat nothing through a rolling restart, a killed ow
   const traffic = await Promise.all(ROOMS.map((room) => startTraffic(proxy.url, room)));
   const flows = () => Promise.all(traffic.map((each) => each.flows()));
   const ownerOf = async (room) => {
-    const id = await redis.command("GET", `toolroom:v1:room:${room}`);
-    const record = await redis.command("HGET", "toolroom:v1:nodes", String(id));
+    const [id] = String(await redis.command("GET", `toolroom:v1:room:${room}`)).split(" ");
+    const record = await redis.command("HGET", "toolroom:v1:nodes", id);
     return nodes.findIndex(({ url }) => record.includes(`${url.replace("ws", "http")}"`));
   };
   await flows();

@@ -2,9 +2,10 @@ import { ToolError } from "../../../protocol/errors.js";
 import type { Logger } from "../../../src/runtime.js";
 import { isRoomName, type Switch } from "../../../src/switch/switch.js";
 import type { Bans } from "../operator/bans.js";
+import { Holdings } from "./holdings.js";
 import type { Peer } from "./hop.js";
 import type { Peers } from "./peers.js";
-import type { Pulse, Store } from "./store.js";
+import type { Pulse, Store, Tally } from "./store.js";
 
 const BEATS_IN_A_LEASE = 4;
 /** The longest pause between beats while the node waits for Redis or for the other nodes. */
@@ -41,10 +42,9 @@ export class Leases {
   /** A node that is `leaving` keeps its rooms until they are handed on. */
   #phase: "staying" | "leaving" | "closed" = "staying";
   readonly #settings: LeaseSettings;
-  /** For each room, whether it was asked for since the last sweep. */
-  readonly #held = new Map<string, boolean>();
+  readonly #held: Holdings;
   readonly #lookups = new Map<string, Promise<Place>>();
-  #released: string[] = [];
+  #released: Tally[] = [];
   #standing: Standing = { state: "joining" };
   #sweptAt = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -53,6 +53,7 @@ export class Leases {
 
   constructor(settings: LeaseSettings) {
     this.#settings = settings;
+    this.#held = new Holdings(settings.rooms);
   }
 
   get connected(): boolean {
@@ -60,14 +61,13 @@ export class Leases {
   }
 
   has(room: string): boolean {
-    return this.#held.has(room);
+    return this.#held.ask(room);
   }
 
   /** Where a room is. A free one is taken. Rejects with a `ToolError` if that cannot be. */
   locate(room: string): Place | Promise<Place> {
-    if (this.#held.has(room)) this.#held.set(room, true);
     // The switch refuses a bad name in its own words.
-    if (this.#held.has(room) || !isRoomName(room)) return "here";
+    if (this.#held.ask(room) || !isRoomName(room)) return "here";
     const lookup = this.#lookups.get(room) ?? this.#lookUp(room).finally(() => this.#lookups.delete(room));
     this.#lookups.set(room, lookup);
     return lookup;
@@ -100,17 +100,15 @@ export class Leases {
     await this.beat();
     if (this.#phase !== "leaving" || !this.connected || !this.#heir()) return;
     this.handedOn = true;
-    this.#released = [...this.#released, ...this.#held.keys()];
-    this.#held.clear();
+    this.#released = this.#held.clear();
     this.#settings.rooms.evict(() => true);
     await this.beat();
   }
 
   async close(): Promise<void> {
     const { store, self } = this.#settings;
-    const rooms = [...this.#released, ...this.#held.keys()];
+    const rooms = [...this.#released, ...this.#held.clear()];
     this.#phase = "closed";
-    this.#held.clear();
     clearTimeout(this.#timer);
     // If this fails, the leases run out.
     if (this.connected) await store.beat(self().id, undefined, [], rooms).catch(() => {});
@@ -134,14 +132,10 @@ export class Leases {
     if (answer === "lapsed") await this.beat();
     if (answer === "free" && full) throw new ToolError("overloaded", `The server is at maxRooms (${maxRooms}).`);
     if (answer === "free") return this.#heir() ?? "later";
-    if (answer !== "taken") return "later";
-    if (this.#takesRooms()) {
-      this.#held.set(room, true);
-      return "here";
-    }
-    this.#released.push(room);
-    await this.beat();
-    return "later";
+    // If it has handed its rooms on meanwhile, asking again gives this one up.
+    if (typeof answer !== "number" || !this.#takesRooms()) return "later";
+    this.#held.add(room, answer);
+    return "here";
   }
 
   #takesRooms(): boolean {
@@ -155,10 +149,9 @@ export class Leases {
 
   async #report(): Promise<void> {
     const { store, rooms, bans, logger, self } = this.#settings;
-    this.#sweep();
     const me = { ...self(), leaving: this.#phase !== "staying" };
-    const release = this.#released.splice(0).filter((room) => !this.#held.has(room) && !this.#lookups.has(room));
-    const pulse = await store.beat(me.id, me, [...this.#held.keys()], release);
+    const release = [...this.#released.splice(0), ...this.#sweep()];
+    const pulse = await store.beat(me.id, me, this.#held.tally(), release);
     const lost = new Set(pulse.lost.filter((room) => this.#held.delete(room)));
     if (lost.size > 0) {
       logger.warn(`Another node has taken ${lost.size} of this node's rooms. Their clients move there.`);
@@ -168,16 +161,11 @@ export class Leases {
     this.#advance(pulse);
   }
 
-  /** Lets go of rooms that nobody is in. One that was just asked for stays, since its client is on the way. */
-  #sweep(): void {
-    const { rooms, leaseTime } = this.#settings;
-    if (performance.now() - this.#sweptAt < leaseTime / BEATS_IN_A_LEASE / 2) return;
+  /** Not at every beat, since beats can follow each other faster than a client enters its room. */
+  #sweep(): Tally[] {
+    if (performance.now() - this.#sweptAt < this.#settings.leaseTime / BEATS_IN_A_LEASE / 2) return [];
     this.#sweptAt = performance.now();
-    const wanted = rooms.wanted();
-    for (const [room, asked] of this.#held) {
-      if (asked || wanted.has(room)) this.#held.set(room, false);
-      else if (this.#held.delete(room)) this.#released.push(room);
-    }
+    return this.#held.sweep();
   }
 
   #advance({ lapsed, peers: reported }: Pulse): void {

@@ -3,6 +3,7 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { ToolError } from "../../../protocol/errors.js";
+import { whenOver } from "../answers.js";
 import type { Peer } from "./hop.js";
 import type { Peers } from "./peers.js";
 
@@ -118,10 +119,9 @@ export function passRequest(
   // The owner waits for a declared body. Any other call may start as soon as its headers have arrived.
   const waitsForBody = method !== "POST" || hasDeclaredBody(request);
   let sent = false;
-  const abort = (): void => void hop.destroy(new Error("The client has left."));
-  response.on("close", abort);
+  const stopWatching = whenOver(request, response, () => hop.destroy(new Error("The client has left.")));
   hop.on("close", () => {
-    response.off("close", abort);
+    stopWatching();
     passage.onEnd?.();
   });
   hop.on("socket", (socket) => {
@@ -131,13 +131,15 @@ export function passRequest(
         sent = true;
       });
   });
-  hop.once("information", () => {
+  hop.on("information", ({ statusCode }) => {
+    // The first is the owner's acknowledgement. Later ones keep a long call's connection alive.
+    if (!passage.accepted) request.pipe(hop);
+    else if (request.httpVersion === "1.1") response[statusCode === 100 ? "writeContinue" : "writeProcessing"]();
     passage.accepted = true;
-    request.pipe(hop);
   });
   const outcome: Passage["outcome"] = new Promise((resolve, reject) => {
     hop.on("error", (error) => {
-      if (response.destroyed) resolve("passed");
+      if (request.socket.destroyed) resolve("passed");
       else if (!passage.accepted && (waitsForBody || !sent)) resolve(error);
       else reject(new ToolError("lost", "The room's node was lost before it answered.", { started: "maybe" }));
     });

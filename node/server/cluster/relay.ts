@@ -55,7 +55,7 @@ export class Relay {
   /** Gives `false` if the room is here. */
   request(room: string, address: string, request: IncomingMessage, response: ServerResponse): Promise<boolean> {
     const begin = (peer: Peer): Passage => passRequest(this.#settings.peers, peer, address, request, response);
-    return this.#pass(room, response, begin, false);
+    return this.#pass(room, request.socket, begin, false);
   }
 
   /**
@@ -95,7 +95,7 @@ export class Relay {
     for (const { passage } of this.#open) passage.cut();
   }
 
-  async #pass(room: string, client: Duplex | ServerResponse, begin: (peer: Peer) => Passage, resumes: boolean) {
+  async #pass(room: string, client: Duplex, begin: (peer: Peer) => Passage, resumes: boolean) {
     const { locate, leaseTime, maxConnections } = this.#settings;
     const deadline = performance.now() + leaseTime + MARGIN;
     this.#waiting++;

@@ -1,9 +1,12 @@
 // What runs inside Redis. Times are Redis's own, so the nodes' clocks need not agree.
 //
 //   <prefix>:v1:nodes         hash: a node's id → "<expiry> <its Peer as JSON>"
-//   <prefix>:v1:room:<name>   the id of its node, expiring with the lease
+//   <prefix>:v1:room:<name>   "<id of its node> <how many hosts are in it>". The lease holds while that node is alive
 //   <prefix>:v1:bans          hash: a ban's key as JSON → "<at> <until>"
 //   <prefix>:v1:bans-version  changes with that hash
+
+/** How long a room's key outlasts its lease, to tell the next owner whom to expect. */
+const AFTERLIFE = 30_000;
 
 const PRELUDE = `
 local time = redis.call("TIME")
@@ -13,22 +16,30 @@ local function alive(node)
   local expiry, peer = string.match(node and redis.call("HGET", KEYS[1], node) or "", "^(%d+) (.*)$")
   return expiry and tonumber(expiry) > now and peer
 end
+local function read(room)
+  local owner, hosts = string.match(redis.call("GET", room) or "", "^(%S+) (%d+)$")
+  return owner, hosts or "0"
+end
+local function write(room, owner, hosts)
+  if owner == "-" and hosts == "0" then redis.call("DEL", room)
+  else redis.call("SET", room, owner .. " " .. hosts, "PX", lease + ${AFTERLIFE}) end
+end
 `;
 
 /**
  * One step, so that whoever sees a node alive also sees its rooms.
  *
  * KEYS: nodes, bans, bans-version, the rooms to keep, the rooms to release. ARGV: id, lease, the node's Peer or nothing
- * if it leaves, how many rooms it keeps.
+ * if it leaves, how many rooms it keeps, and the hosts in each room.
  */
 export const BEAT = `${PRELUDE}
 local lapsed = alive(id) and 0 or 1
 local kept, lost, peers = tonumber(ARGV[4]), {}, {}
 for index = 4, #KEYS do
-  local owner = redis.call("GET", KEYS[index])
+  local owner = read(KEYS[index])
   if index > 3 + kept then
-    if owner == id then redis.call("DEL", KEYS[index]) end
-  elseif owner == id or not alive(owner) then redis.call("SET", KEYS[index], id, "PX", lease)
+    if owner == id then write(KEYS[index], "-", ARGV[index + 1]) end
+  elseif owner == id or not alive(owner) then write(KEYS[index], id, ARGV[index + 1])
   else lost[#lost + 1] = index - 4 end
 end
 if ARGV[3] == "" then redis.call("HDEL", KEYS[1], id)
@@ -41,15 +52,21 @@ end
 return { lapsed, lost, peers, (redis.call("GET", KEYS[3]) or "") .. " " .. redis.call("HLEN", KEYS[2]) }
 `;
 
-/** KEYS: nodes, the room. ARGV: id, lease, whether to take it if it is free. Gives another owner's Peer, or a word. */
+/**
+ * KEYS: nodes, the room. ARGV: id, lease, whether the node takes rooms.
+ * Gives another owner's Peer, a word, or for a room that it took the hosts that the last owner had.
+ */
 export const CLAIM = `${PRELUDE}
-local owner = redis.call("GET", KEYS[2])
+local owner, hosts = read(KEYS[2])
 local peer = owner ~= id and alive(owner)
 if peer then return peer end
 if not alive(id) then return "lapsed" end
-if ARGV[3] ~= "1" then return "free" end
-redis.call("SET", KEYS[2], id, "PX", lease)
-return "taken"
+if ARGV[3] == "1" then
+  write(KEYS[2], id, hosts)
+  return owner == id and 0 or tonumber(hosts)
+end
+if owner == id then write(KEYS[2], "-", hosts) end
+return "free"
 `;
 
 /** KEYS: bans, bans-version. ARGV: a new version, then for each ban its field, at, until and whether to forget it. */

@@ -11,6 +11,11 @@ const RECONNECT_PAUSE = 100;
 const CONNECT_TIMEOUT = 5000;
 const LEAST_COMMAND_TIMEOUT = 2000;
 
+export interface Tally {
+  readonly room: string;
+  readonly hosts: number;
+}
+
 export interface Pulse {
   /** Redis did not know this node: it has been silent for too long, or Redis has lost its data. */
   readonly lapsed: boolean;
@@ -75,22 +80,33 @@ export class Store {
     return this.#redis.status === "ready" ? messageOf(error).replace(/\.$/, "") : "there is no connection";
   }
 
-  async beat(id: string, self: Peer | undefined, keep: string[], release: string[]): Promise<Pulse> {
-    const rooms = [...keep, ...release].map((room) => `room:${room}`);
-    const args = [id, this.#leaseTime, self ? JSON.stringify(self) : "", keep.length];
-    const reply = await this.#run(BEAT, ["nodes", "bans", "bans-version", ...rooms], args);
+  async beat(id: string, self: Peer | undefined, keep: Tally[], release: Tally[]): Promise<Pulse> {
+    const rooms = [...keep, ...release];
+    const args = [
+      id,
+      this.#leaseTime,
+      self ? JSON.stringify(self) : "",
+      keep.length,
+      ...rooms.map(({ hosts }) => hosts),
+    ];
+    const reply = await this.#run(
+      BEAT,
+      ["nodes", "bans", "bans-version", ...rooms.map(({ room }) => `room:${room}`)],
+      args,
+    );
     const [lapsed, lost, peers, bansVersion] = reply as [number, number[], string[], string];
     return {
       lapsed: lapsed === 1,
-      lost: lost.map((index) => keep[index] as string),
+      lost: lost.map((index) => (keep[index] as Tally).room),
       peers: peers.map((peer) => JSON.parse(peer)),
       bansVersion,
     };
   }
 
-  async claim(id: string, room: string, take: boolean): Promise<Peer | "taken" | "free" | "lapsed"> {
+  /** A number means that the room is now this node's, and is how many hosts are on their way to it. */
+  async claim(id: string, room: string, take: boolean): Promise<Peer | number | "free" | "lapsed"> {
     const reply = await this.#run(CLAIM, ["nodes", `room:${room}`], [id, this.#leaseTime, Number(take)]);
-    return reply === "taken" || reply === "free" || reply === "lapsed" ? reply : JSON.parse(reply as string);
+    return typeof reply === "number" || reply === "free" || reply === "lapsed" ? reply : JSON.parse(reply as string);
   }
 
   /** Gives each side what only the other has, which also fills a Redis that came back empty. */

@@ -36,12 +36,12 @@ function startWatchdog({ work, rounds, milliseconds }: Settings): NodeJS.Timeout
 }
 
 /** Exits with 1 if a work fails or gives a wrong answer. A missed target is a result, and is reported as one. */
-export async function benchmark(args: string[], { nats, chromium }: Programs): Promise<void> {
+export async function benchmark(args: string[], { nats, redis, chromium }: Programs): Promise<void> {
   const options = readOptions(args);
   checkBufferutil();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
     process.on(signal, () => process.exit(128 + constants.signals[signal]));
-  const programs = { nats: once(nats), chromium: once(chromium) };
+  const programs = { nats: once(nats), redis: once(redis), chromium: once(chromium) };
   const standings: Standing[] = [];
   const missed: string[] = [];
   const failed: string[] = [];

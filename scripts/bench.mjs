@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { ensureBuilt } from "./checkout.mjs";
 import { CHROMIUM } from "./chromium.mjs";
 import { ensureProgram } from "./programs.mjs";
+import { REDIS } from "./redis.mjs";
 import { become, main, root, run } from "./run.mjs";
 
 const bench = join(root, "bench");
@@ -40,5 +41,9 @@ main(async (args) => {
   const entryPoints = ["*.ts", "contestants/*.ts", "harness/*.ts", "measures/*.ts", "report/*.ts", "roles/*.ts"];
   await build({ absWorkingDir: bench, entryPoints, outdir: "dist", format: "esm", target: "node20" });
   const { benchmark } = await import("../bench/dist/main.js");
-  await benchmark(args, { nats: () => ensureProgram(NATS), chromium: () => ensureProgram(CHROMIUM) });
+  await benchmark(args, {
+    nats: () => ensureProgram(NATS),
+    redis: () => ensureProgram(REDIS),
+    chromium: () => ensureProgram(CHROMIUM),
+  });
 });

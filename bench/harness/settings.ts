@@ -3,6 +3,7 @@ import type { ContestantName } from "../contestants/contestant.js";
 /** Each gives a program's path, and installs it first where it can. */
 export interface Programs {
   nats(): Promise<string>;
+  redis(): Promise<string>;
   chromium(): Promise<string>;
 }
 

@@ -1,3 +1,4 @@
+import { CLUSTER } from "./cluster.js";
 import { code } from "./code.js";
 import { COMPARISON } from "./comparison.js";
 import type { Measure } from "./measure.js";
@@ -9,6 +10,7 @@ export const GROUPS: Record<string, Record<string, Measure>> = {
   comparison: COMPARISON,
   strain: STRAIN,
   reach: REACH,
+  cluster: CLUSTER,
   size: SIZE,
   toolkits: { code },
 };

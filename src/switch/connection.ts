@@ -95,6 +95,8 @@ export class Connection {
   async #welcome(greeting: Greeting, token: string | undefined): Promise<void> {
     const { shared } = this.#switch;
     const verdict = await verify(shared, this.#room, greeting, token);
+    const gathering = greeting.epoch === 1 && !("code" in verdict) && this.#switch.gathering(this.#room);
+    if (gathering) await gathering;
     if (this.#state === "closed") return;
     if ("code" in verdict) return this.refuse(verdict);
     const room = this.#switch.admit(this.#room, verdict, greeting.epoch);

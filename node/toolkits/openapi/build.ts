@@ -1,15 +1,16 @@
-import { isToolError, type Tool, toolkit } from "../../index.js";
+import { isToolError, type Middleware, type Tool, ToolError, toolkit } from "../../index.js";
 import { checkCredentials } from "../credentials/credential.js";
 import { Keyring } from "../credentials/keyring.js";
 import { AddressPolicy } from "./addresses.js";
 import type { Client } from "./call.js";
 import { loadDescription, specUrl } from "./description.js";
 import { Network } from "./network.js";
-import { type Api, operationTool, shortened } from "./operation-tool.js";
+import { type Api, type OperationTool, operationTool, shortened } from "./operation-tool.js";
 import { listOperations, type Operation, pick } from "./operations.js";
 import { type OpenApiOptions, readOptions, type Settings } from "./options.js";
 import { slot } from "./parameters.js";
 import { type Node, nodeOf, References, textOf } from "./references.js";
+import { draftRequest } from "./request.js";
 import { Schemas } from "./schemas.js";
 import { Security } from "./security.js";
 import { serverOf } from "./servers.js";
@@ -23,9 +24,21 @@ export async function buildToolkit(options: OpenApiOptions) {
   const network = new Network(policy, settings.agent);
   const keyring = new Keyring(settings, network.post);
   const root = await load(settings);
-  const tools = await toolsOf(root, { settings, network, keyring }, policy);
+  const made = await toolsOf(root, { settings, network, keyring }, policy);
+  // Before `run`, so that no person is asked about such a call and its error says that it never started.
+  const checkParameters: Middleware = ({ tool, input }, next) => {
+    const { route } = made.get(tool.name) as OperationTool;
+    draftRequest({ ...route, body: undefined }, input as Node);
+    return next();
+  };
   const { title, description } = nodeOf(root.info);
-  const kit = toolkit({ name, middleware, tools, title: textOf(title), description: shortened(textOf(description)) });
+  const kit = toolkit({
+    name,
+    middleware: [...(middleware ?? []), checkParameters],
+    tools: Object.fromEntries(Array.from(made, ([name, { tool }]) => [name, tool])),
+    title: textOf(title),
+    description: shortened(textOf(description)),
+  });
   const close = async (): Promise<void> => {
     keyring.close();
     network.close();
@@ -49,7 +62,7 @@ async function load(settings: Settings): Promise<Node> {
   }
 }
 
-async function toolsOf(root: Node, client: Client, policy: AddressPolicy): Promise<Record<string, Tool>> {
+async function toolsOf(root: Node, client: Client, policy: AddressPolicy): Promise<Map<string, OperationTool>> {
   const { settings } = client;
   const warn = (message: string): void => settings.logger.warn(`${settings.name}: ${message}`);
   let firstFault: string | undefined;
@@ -63,7 +76,12 @@ async function toolsOf(root: Node, client: Client, policy: AddressPolicy): Promi
   const picked = (option: "include" | "exclude" | "approval", otherwise: boolean): Set<Operation> => {
     const filter = settings[option] ?? otherwise;
     if (typeof filter === "boolean") return new Set(filter ? all : []);
-    return pick(all, filter, (pattern) => warn(`${JSON.stringify(pattern)} in ${option} matches no operation.`));
+    return pick(all, filter, (pattern) => {
+      const message = `${JSON.stringify(pattern)} in ${option} matches no operation.`;
+      // A slip here would let calls run unasked.
+      if (option === "approval") throw new TypeError(message);
+      warn(message);
+    });
   };
   const [included, excluded, held] = [picked("include", true), picked("exclude", false), picked("approval", false)];
   const isHosted = (operation: Operation): boolean => included.has(operation) && !excluded.has(operation);
@@ -79,22 +97,32 @@ async function toolsOf(root: Node, client: Client, policy: AddressPolicy): Promi
     filled: filledSlots(settings, security),
     withheld: new Set(all.filter((each) => !isHosted(each)).map(({ method, path }) => `${method} ${path}`)),
   };
-  const tools: [string, Tool][] = [];
+  const tools = new Map<string, OperationTool>();
   const origins = new Set<string>();
+  let size = 0;
   for (const operation of hosted) {
     settings.signal?.throwIfAborted();
     try {
       const server = chooseServer(operation, root, settings, policy);
-      const tool = { ...operationTool(operation, server, api), approval: held.has(operation) };
+      const { tool, route } = operationTool(operation, server, api);
+      size += JSON.stringify(tool).length;
       await prove(tool);
-      tools.push([operation.name, tool]);
+      tools.set(operation.name, { tool: { ...tool, approval: held.has(operation) }, route });
       origins.add(server.origin);
     } catch (error) {
       if (error instanceof NoServer && !hosted.some((each) => serverOf(each, root, specUrl(settings)))) throw error;
       skip(`${operation.name} (${operation.method} ${operation.path})`, error);
     }
+    // Each tool has its own copy of the models that it reaches, so a small description can make huge tools.
+    if (size > settings.maxSpecBytes) {
+      const limit = `maxSpecBytes (${settings.maxSpecBytes} bytes)`;
+      throw new ToolError(
+        "too_large",
+        `The tools of ${settings.name} come to over ${limit}. Include fewer operations.`,
+      );
+    }
   }
-  if (tools.length === 0) {
+  if (tools.size === 0) {
     const why =
       firstFault ?? `The description has ${all.length} operations${all.length ? ", and the filters leave none" : ""}.`;
     throw new TypeError(`${settings.name} has no tools. ${why}`);
@@ -103,7 +131,7 @@ async function toolsOf(root: Node, client: Client, policy: AddressPolicy): Promi
     const obstacle = policy.obstacle(new URL(origin));
     if (obstacle) warn(`Calls will be denied. ${obstacle}`);
   }
-  return Object.fromEntries(tools);
+  return tools;
 }
 
 class NoServer extends TypeError {}

@@ -4,7 +4,7 @@ import { type Client, Endpoint } from "./call.js";
 import type { Operation } from "./operations.js";
 import { declaredParameters, readParameters } from "./parameters.js";
 import { type Node, nodeOf, type References, textOf } from "./references.js";
-import { splitPath } from "./request.js";
+import { type Route, splitPath } from "./request.js";
 import { readResponses } from "./responses.js";
 import type { Schemas } from "./schemas.js";
 import type { Security } from "./security.js";
@@ -21,10 +21,15 @@ export interface Api extends Client {
   readonly withheld: ReadonlySet<string>;
 }
 
+export interface OperationTool {
+  readonly tool: Tool;
+  readonly route: Route;
+}
+
 const MAX_DESCRIPTION_LENGTH = 4000;
 
 /** Throws if the operation is past mending. */
-export function operationTool(operation: Operation, server: URL, api: Api): Tool {
+export function operationTool(operation: Operation, server: URL, api: Api): OperationTool {
   const { name, method, source } = operation;
   const { references, security, settings, withheld } = api;
   const { path, query } = splitPath(operation.path);
@@ -64,7 +69,7 @@ export function operationTool(operation: Operation, server: URL, api: Api): Tool
     security.isOpen(operation) ? undefined : (all) => security.choose(operation, server, all),
   );
   const readOnly = ["GET", "HEAD", "OPTIONS", "QUERY"].includes(method);
-  return {
+  const tool = {
     title: textOf(source.summary)?.slice(0, 200).toWellFormed(),
     description: describe(operation),
     input,
@@ -76,6 +81,7 @@ export function operationTool(operation: Operation, server: URL, api: Api): Tool
     run: (given: unknown, ctx: Context) =>
       streams ? endpoint.stream(given as Node, ctx) : endpoint.call(given as Node, ctx, name),
   } as Tool;
+  return { tool, route };
 }
 
 function described(schema: Node, ...notes: (string | undefined)[]): Node {

@@ -19,6 +19,10 @@ const lower = (value: unknown): string => textOf(value)?.toLowerCase() ?? "";
 const kindOf = ({ type, scheme }: Node): string => (lower(type) === "http" ? lower(scheme) || "bearer" : lower(type));
 const placeOf = (scheme: Node) => (["query", "cookie"] as const).find((each) => each === lower(scheme.in)) ?? "header";
 
+/** An HTTP scheme such as `Token`, whose header is that word and a key. */
+const hasOwnWord = (scheme: Node): boolean =>
+  lower(scheme.type) === "http" && !TAKES.has(kindOf(scheme)) && kindOf(scheme) !== "digest";
+
 export class Security {
   readonly #root: Node;
   readonly #policy: AddressPolicy;
@@ -51,7 +55,7 @@ export class Security {
 
   /** Whether the operation itself says that it needs no credentials. */
   isOpen({ source: { security } }: Operation): boolean {
-    return Array.isArray(security) && security.every((each) => Object.keys(nodeOf(each)).length === 0);
+    return Array.isArray(security) && security.length === 0;
   }
 
   /** The credentials to send with an operation, completed from the description. */
@@ -103,9 +107,10 @@ export class Security {
     const fits = (credential: Credential): boolean =>
       credential.type === "apiKey" ? (credential.name?.toLowerCase() ?? header) === header : header === "authorization";
     const free = credentials.filter((each) => each.scheme === undefined && fits(each));
+    const types = TAKES.get(kind) ?? (hasOwnWord(scheme) ? ["apiKey"] : []);
     return (
       credentials.find((each) => each.scheme === name) ??
-      TAKES.get(kind)?.flatMap((type) => free.filter((each) => each.type === type))[0]
+      types.flatMap((type) => free.filter((each) => each.type === type))[0]
     );
   }
 
@@ -132,7 +137,7 @@ function completeKey(credential: ApiKey, scheme: Node): Credential {
   if (kind === "apikey")
     return { ...credential, name: credential.name ?? textOf(scheme.name), in: credential.in ?? placeOf(scheme) };
   if (credential.name || credential.in || !kind) return credential;
-  // Many services call their bearer token a key. Others have an HTTP scheme of their own, such as `Token`.
-  const word = TAKES.has(kind) || lower(scheme.type) !== "http" ? "Bearer" : textOf(scheme.scheme);
+  // Many services call their bearer token a key.
+  const word = hasOwnWord(scheme) ? textOf(scheme.scheme) : "Bearer";
   return { ...credential, name: "Authorization", key: `${word} ${credential.key.trim()}` };
 }

@@ -4,7 +4,7 @@ import { WebSocketServer } from "ws";
 import { KiB } from "../../../protocol/limits.js";
 import { isToolError, type Room } from "../../index.js";
 import { refuseUpgrade } from "../../server/upgrade.js";
-import { WS_OPTIONS } from "../../ws-socket.js";
+import { WS_OPTIONS } from "../../ws/socket.js";
 import { bearerToken } from "../bearer.js";
 import type { CreateGateway } from "../gateway.js";
 import { Lanes } from "./checks.js";

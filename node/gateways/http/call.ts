@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { type CallOptions, isToolError, type Room, type ToolError } from "../../index.js";
 import { findTool } from "../find-tool.js";
 import type { Body } from "./body.js";
-import { Refusal } from "./errors.js";
+import { describeError, Refusal } from "./errors.js";
 import { Events } from "./events.js";
 import { accepts } from "./headers.js";
 import { readInput } from "./input.js";
@@ -10,6 +10,7 @@ import { readAddress, readCallOptions, readHeartbeat } from "./options.js";
 import { isRaw, sendBytes, sendValue } from "./output.js";
 import { readParams } from "./params.js";
 import type { Reply } from "./reply.js";
+import { breakSilence, sendLate } from "./silence.js";
 
 export interface Exchange {
   readonly request: IncomingMessage;
@@ -44,12 +45,15 @@ export async function serveCall(room: Room, name: string, { request, query, body
     options.onWaiting = (waiting) => events.status("waiting", waiting);
     return events.send(room.stream(name, input, options), explain);
   }
-  reply.keepAlive(heartbeat, () => reply.interim());
+  const stopHeartbeat = reply.keepAlive(heartbeat, () => breakSilence(request, reply, output));
   try {
     if (output.stream) return await sendBytes(reply, name, room.stream(name, input, options));
+    const value = await room.call(name, input, options).finally(stopHeartbeat);
     const wantsJson = accepts(request, "application/json") && !accepts(request, "text/plain");
-    await sendValue(reply, await room.call(name, input, options), output.types.includes("text") && !wantsJson);
+    await (reply.begun ? sendLate(reply, value) : sendValue(reply, value, output.types.includes("text") && !wantsJson));
   } catch (thrown) {
-    throw explain(thrown);
+    const error = explain(thrown);
+    if (reply.begun && !output.stream) reply.note(`${JSON.stringify({ error: describeError(error) })}\n`);
+    throw error;
   }
 }

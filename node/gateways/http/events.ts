@@ -1,4 +1,12 @@
-import { isBinary, isFile, isLink, type ToolError } from "../../index.js";
+import {
+  type BinaryContent,
+  type FileContent,
+  isBinary,
+  isFile,
+  isLink,
+  type LinkContent,
+  type ToolError,
+} from "../../index.js";
 import { describeError } from "./errors.js";
 import type { Reply } from "./reply.js";
 
@@ -10,12 +18,16 @@ function event(name: string | undefined, data: unknown): string {
   return `${name ? `event: ${name}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
 }
 
+/** A content's fields as JSON, with its bytes in base64. */
+export function fieldsOf(content: BinaryContent | FileContent | LinkContent): object {
+  if (isLink(content)) return { name: content.name, url: content.url };
+  const { type: _, data, ...label } = content;
+  return { ...label, data: Buffer.from(data.buffer, data.byteOffset, data.length).toString("base64") };
+}
+
 function eventOf(item: unknown): string {
   if (item === undefined) return event("empty", null);
-  if (isLink(item)) return event("link", { name: item.name, url: item.url });
-  if (!isFile(item) && !isBinary(item)) return event(undefined, item);
-  const { type, data, ...label } = item;
-  return event(type, { ...label, data: Buffer.from(data.buffer, data.byteOffset, data.length).toString("base64") });
+  return isLink(item) || isFile(item) || isBinary(item) ? event(item.type, fieldsOf(item)) : event(undefined, item);
 }
 
 /** A call's output as server-sent events. The last is always `end` or `error`. */

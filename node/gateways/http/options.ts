@@ -4,8 +4,8 @@ import type { Address, CallOptions, Room } from "../../index.js";
 import { invalid } from "./errors.js";
 import { header, objectHeader } from "./headers.js";
 
-/** A third of the 60 s after which proxies commonly cut a quiet link. */
-const DEFAULT_HEARTBEAT = 20_000;
+/** Proxies commonly cut a link that is quiet for 60 s, and some after 30. */
+const DEFAULT_HEARTBEAT = 25_000;
 const MIN_HEARTBEAT = 50;
 
 function milliseconds(request: IncomingMessage, name: string): number | undefined {

@@ -57,16 +57,15 @@ export class Reply {
     return this.#response.writableNeedDrain;
   }
 
-  /** Runs `beat` whenever nothing was written for `interval`. */
-  keepAlive(interval: number, beat: () => void): void {
+  /** Runs `beat` whenever nothing was written for `interval`, until the function that it gives is called. */
+  keepAlive(interval: number, beat: () => void): () => void {
     if (interval < Infinity && !this.signal.aborted) this.#heartbeat = setInterval(beat, interval);
+    return () => clearInterval(this.#heartbeat);
   }
 
   /** Says that the request is still being served, and leaves its status open. */
-  interim(): void {
-    if (this.begun || this.#request.httpVersion !== "1.1") return;
-    // Python's http.client takes any interim status but 100 for the final one, and Node's fetch fails at a 100.
-    if (/python/i.test(this.#request.headers["user-agent"] ?? "")) this.#response.writeContinue();
+  interim(status: 100 | 102): void {
+    if (status === 100) this.#response.writeContinue();
     else this.#response.writeProcessing();
   }
 
@@ -110,7 +109,13 @@ export class Reply {
 
   /** Once the status has left, cutting the connection is the only way to say that the body is not whole. */
   async fail(error: ToolError): Promise<void> {
-    if (this.begun || this.signal.aborted) return void this.#response.destroy();
+    if (this.signal.aborted) return;
+    if (this.begun) {
+      // What has been written still leaves. A response that waits behind another has no socket yet.
+      if (this.#response.socket) this.#response.socket.destroySoon();
+      else this.#response.destroy();
+      return this.#until("close");
+    }
     const own = error instanceof Refusal ? error : undefined;
     const headers: OutgoingHttpHeaders = { ...own?.headers };
     if (error.retryAfter !== undefined)
@@ -118,7 +123,7 @@ export class Reply {
     await this.json({ error: describeError(error) }, own?.status ?? statusOf(error), headers);
   }
 
-  #until(event: "drain" | "finish"): Promise<void> | undefined {
+  #until(event: "drain" | "finish" | "close"): Promise<void> | undefined {
     const response = this.#response;
     if (this.signal.aborted) return undefined;
     return new Promise((resolve) => {

@@ -165,3 +165,26 @@ test("Python, which takes a 102 for the answer, gets a 100", async () => {
   const { request } = open("job", { "user-agent": "python-requests/2.32", "toolroom-heartbeat": "50" });
   expect((await once(request.end(), "information"))[0].statusCode).toBe(100);
 });
+
+test("behind an HTTP proxy a silent call gets a late response, which a failure cuts short", async () => {
+  const [good, bad] = [held(), held({ output: { type: "number" } })];
+  const { post, open } = await stage({ good: good.tool, bad: bad.tool });
+  const headers = { "x-forwarded-for": "192.0.2.1", "toolroom-heartbeat": "50" };
+  const late = await post("good", null, headers);
+  good.release.open(binary(Uint8Array.of(1)));
+  expect([late.headers.get("toolroom-type"), await late.json()]).toEqual([
+    "late",
+    { type: "binary", headers: {}, data: "AQ==" },
+  ]);
+
+  const { request, response } = open("bad", headers);
+  request.end();
+  const failing = await response;
+  let body = "";
+  failing.on("data", (piece) => {
+    body += piece;
+  });
+  bad.release.open("no number");
+  await new Promise((closed) => failing.on("close", closed));
+  expect([failing.complete, JSON.parse(body).error.code]).toEqual([false, "invalid_output"]);
+});

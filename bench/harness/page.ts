@@ -30,6 +30,8 @@ export async function hostInPage(stage: Stage, url: string): Promise<void> {
     minify: true,
     format: "esm",
     platform: "browser",
+    // The checkout's `paths` would lead to the Node sources, past the package's exports.
+    tsconfigRaw: {},
     write: false,
   });
   const site = createServer(async (request, response) => {

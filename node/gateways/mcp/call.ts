@@ -7,8 +7,9 @@ import { DEFAULT_AGENT_LIMITS } from "../../../src/agent/limits.js";
 import type { OfferedTool } from "../../../src/agent/offered.js";
 import { Collector } from "../../../src/agent/results/collect.js";
 import { toToolError } from "../../../src/agent/results/failure.js";
-import { type CallOptions, isBinary, ToolError } from "../../../src/index.js";
+import { type CallOptions, isBinary, isFile, ToolError } from "../../../src/index.js";
 import type { Loan } from "../gateway.js";
+import type { Access } from "./access.js";
 import { readDataUrl } from "./data-url.js";
 import { deskIn, type Seat } from "./desk.js";
 import { MAX_FILE_BYTES, MAX_STREAM_BYTES } from "./limits.js";
@@ -26,22 +27,23 @@ export interface Call {
   readonly reporter: Reporter;
   /** Unset if the client cannot ask its user. */
   readonly user: User | undefined;
-  /** The participant to call through. */
-  borrow(): Promise<Loan>;
+  readonly access: Access;
 }
 
 /** It never rejects: a failure is a result, which the model gets to read. */
-export async function runCall({ tool, args, revision, signal, reporter, user, borrow }: Call): Promise<CallToolResult> {
+export async function runCall({ tool, args, revision, signal, reporter, user, access }: Call): Promise<CallToolResult> {
   const { description, fullName, to } = tool;
   const collector = new Collector(LIMITS);
+  let held = 0;
+  let giveBack: (() => void) | undefined;
   let loan: Loan | undefined;
   let seat: Seat | undefined;
   try {
     const layout = inputOf(description);
     const { input, params } = layout.toCall(layout.read(args), takesBytes(description.input) ? readDataUrl : undefined);
-    loan = await borrow();
+    loan = await access.borrow();
     const { room } = loan;
-    seat = user && (await deskIn(room))?.seat(user);
+    seat = await deskIn(room).seat(user);
     const options: CallOptions = {
       params,
       to,
@@ -55,6 +57,14 @@ export async function runCall({ tool, args, revision, signal, reporter, user, bo
     if (description.output.stream) {
       for await (const item of room.stream(fullName, input, options)) {
         if (collector.full) throw tooLong(fullName);
+        const bytes = weightOf(item);
+        // The collector refuses a file that is too large, and says so.
+        if (bytes <= MAX_FILE_BYTES) {
+          giveBack?.();
+          held += bytes;
+          giveBack = access.hold(held);
+          if (!giveBack) throw tooMany(fullName);
+        }
         collector.add(item);
         reporter.report({ message: typeof item === "string" ? item : undefined });
       }
@@ -69,7 +79,19 @@ export async function runCall({ tool, args, revision, signal, reporter, user, bo
     reporter.close();
     seat?.leave();
     loan?.release();
+    giveBack?.();
   }
+}
+
+/** The room for a whole file is taken at its first part. */
+function weightOf(item: unknown): number {
+  if (isFile(item)) return item.offset ? 0 : item.size;
+  return isBinary(item) ? item.data.length : (typeof item === "string" ? item : (JSON.stringify(item) ?? "")).length;
+}
+
+function tooMany(name: string): ToolError {
+  const message = `${name} was stopped, as too many large results are being collected at once.`;
+  return new ToolError("overloaded", message, { started: "yes" });
 }
 
 function tooLong(name: string): ToolError {

@@ -3,7 +3,7 @@ import type { PersonRequest } from "../../../src/toolkit/person.js";
 import { type Context, isToolError, person, type Room, ToolError, toolkit } from "../../index.js";
 import type { User } from "./user.js";
 
-/** A running call of a client whose user can be asked. */
+/** A running call. */
 export interface Seat {
   /** For the call's `onWaiting`. */
   waits(waiting: boolean, callId: string): void;
@@ -11,53 +11,46 @@ export interface Seat {
 }
 
 interface Entry {
-  readonly user: User;
+  /** Unset if its client cannot ask. */
+  readonly user: User | undefined;
   /** Set while the call waits for a person. */
   callId?: string;
   /** The requests that its user has been given and has not answered. */
   open: number;
 }
 
-const desks = new WeakMap<Room, Promise<Desk | undefined>>();
+const desks = new WeakMap<Room, Desk>();
 
-/** Hosts `person` in `room` at the first use. `undefined` if the token lacks the `approve` grant. */
-export function deskIn(room: Room): Promise<Desk | undefined> {
-  const open = async (): Promise<Desk | undefined> => {
-    const desk = new Desk(room);
-    try {
-      await room.host(desk.toolkit);
-      return desk;
-    } catch (error) {
-      if (!isToolError(error) || error.code !== "denied") desks.delete(room);
-      return undefined;
-    }
-  };
-  const opened = desks.get(room) ?? open();
-  desks.set(room, opened);
-  return opened;
+export function deskIn(room: Room): Desk {
+  const desk = desks.get(room) ?? new Desk(room);
+  desks.set(room, desk);
+  return desk;
 }
 
 /** Takes the requests for a person that come to one participant, and gives each to the user whose call caused it. */
 class Desk {
-  readonly toolkit = toolkit(person, {
-    ask: (request, ctx) => this.#serve(request, ctx, (user) => user.ask(request, ctx.signal)),
-    approve: (request, ctx) => this.#serve(request, ctx, (user) => user.approve(request, ctx.signal)),
-  });
   readonly #room: Room;
+  /** The last to begin or stop waiting comes last. */
   readonly #entries = new Set<Entry>();
   /** Requests that have overtaken the news that their call waits. */
   readonly #early = new Set<() => void>();
+  #hosted: Promise<void> | undefined;
 
   constructor(room: Room) {
     this.#room = room;
   }
 
-  seat(user: User): Seat {
+  async seat(user: User | undefined): Promise<Seat> {
+    if (user) {
+      this.#hosted ??= this.#host();
+      await this.#hosted;
+    }
     const entry: Entry = { user, open: 0 };
     this.#entries.add(entry);
     return {
       waits: (waiting, callId) => {
         entry.callId = waiting ? callId : undefined;
+        if (this.#entries.delete(entry)) this.#entries.add(entry);
         this.#wake();
       },
       leave: () => {
@@ -67,8 +60,21 @@ class Desk {
     };
   }
 
+  /** Without the `approve` grant this is refused, and the room's own people are asked as for any caller. */
+  async #host(): Promise<void> {
+    const kit = toolkit(person, {
+      ask: (request, ctx) => this.#serve(request, ctx, (user) => user.ask(request, ctx.signal)),
+      approve: (request, ctx) => this.#serve(request, ctx, (user) => user.approve(request, ctx.signal)),
+    });
+    await this.#room.host(kit).catch((error: unknown) => {
+      if (!isToolError(error) || error.code !== "denied") this.#hosted = undefined;
+    });
+  }
+
   async #serve<T>(request: PersonRequest, { signal }: Context, put: (user: User) => Promise<T>): Promise<T> {
     const entry = await this.#find(request, signal);
+    // This code passes the request on to the room's other people.
+    if (!entry?.user) throw new ToolError("not_found", "An MCP client's user answers only for that client's calls.");
     entry.open++;
     try {
       return await put(entry.user);
@@ -77,18 +83,20 @@ class Desk {
     }
   }
 
-  async #find({ caller, onBehalfOf, callId }: PersonRequest, signal: AbortSignal): Promise<Entry> {
+  async #find({ caller, onBehalfOf, callId }: PersonRequest, signal: AbortSignal): Promise<Entry | undefined> {
     const { id } = this.#room.self;
     while ((caller.id === id || onBehalfOf?.id === id) && this.#entries.size > 0) {
       signal.throwIfAborted();
       const waiting = [...this.#entries].filter((entry) => entry.callId !== undefined);
-      // A nested call names only the participant that it is for, so it goes to the first call that has no request yet.
-      const [found] =
-        caller.id === id ? waiting.filter((entry) => entry.callId === callId) : waiting.sort((a, b) => a.open - b.open);
+      // A nested call names only the participant that it is for. It goes with the last call that began to wait.
+      const found =
+        caller.id === id
+          ? waiting.find((entry) => entry.callId === callId)
+          : (waiting.findLast(({ open }) => open === 0) ?? waiting.at(-1));
       if (found) return found;
       await this.#news(signal);
     }
-    throw new ToolError("denied", "An MCP client's user answers only for that client's own calls.");
+    return undefined;
   }
 
   #news(signal: AbortSignal): Promise<void> {

@@ -4,15 +4,15 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { isLegacyRequest } from "@modelcontextprotocol/server";
 import { MAX_NAME_LENGTH } from "../../../protocol/messages.js";
 import { TOOLKIT_NAME } from "../../../protocol/names.js";
-import { isToolError } from "../../../src/index.js";
+import { isToolError, type Participant } from "../../../src/index.js";
 import { bearerToken } from "../bearer.js";
 import { type CorsRules, handleCors } from "../cors.js";
-import type { CreateGateway, Gateway, Loan, Site, Visit } from "../gateway.js";
+import type { CreateGateway, Gateway, Site, Visit } from "../gateway.js";
+import type { Access } from "./access.js";
 import { asksForMetadata, challenge, metadata } from "./authorization.js";
 import { BodyReader, Refusal, respond, webRequest } from "./exchange.js";
-import { OPEN_REQUESTS, Quota } from "./limits.js";
+import { COLLECTED_BYTES, OPEN_REQUESTS, Quota } from "./limits.js";
 import { Rounds } from "./rounds.js";
-import type { Access } from "./server.js";
 import { requestIds } from "./session-transport.js";
 import { Sessions } from "./sessions.js";
 import { serveStateless } from "./stateless.js";
@@ -23,11 +23,8 @@ const CORS: CorsRules = {
   exposed: ["Mcp-Session-Id", "WWW-Authenticate", "Retry-After"],
 };
 
-/**
- * Questions go first to people of the caller's subject, which without a token is its name. So clients that can ask
- * their user call under a name of their own, and the questions of the others still reach the room's people.
- */
-const NAMES = { plain: "mcp", asking: "mcp-user" };
+/** How others see a client whose token has no name. */
+const NAME = "mcp";
 
 export const createGateway: CreateGateway = (site) => new McpGateway(site);
 
@@ -45,6 +42,7 @@ class McpGateway implements Gateway {
   readonly #sessions = new Sessions(this.#rounds);
   readonly #bodies = new BodyReader();
   readonly #quota = new Quota(OPEN_REQUESTS);
+  readonly #collected = new Quota(COLLECTED_BYTES);
   readonly #responses = new Set<ServerResponse>();
 
   constructor(site: Site) {
@@ -81,10 +79,10 @@ class McpGateway implements Gateway {
     if (!CORS.methods.includes(method))
       throw new Refusal(405, "Method not allowed.", { allow: CORS.methods.join(", ") });
     // Before the body, so that a stranger cannot make the server hold one.
-    const [access, subject] = await this.#admit(exchange, scope);
+    const access = await this.#admit(exchange, scope);
     const body = method === "POST" ? await this.#bodies.read(request) : undefined;
     // Cancellations and answers count for nothing, as they are what makes room.
-    const giveBack = this.#quota.take(subject, method === "GET" ? 1 : requestIds(body).length);
+    const giveBack = this.#quota.take(access.bearer, method === "GET" ? 1 : requestIds(body).length);
     if (!giveBack) {
       const message = `Too many requests are open: ${OPEN_REQUESTS.perOwner} for one subject, ${OPEN_REQUESTS.total} in all.`;
       throw new Refusal(429, message, { "retry-after": "1" });
@@ -98,32 +96,30 @@ class McpGateway implements Gateway {
     return serveStateless(web, body, access, this.#rounds);
   }
 
-  /** Gives what the request's token may do, and whom limits count it for. */
-  async #admit({ request, visit, ending, undo }: Exchange, scope: Scope): Promise<[Access, string]> {
+  async #admit({ request, visit, ending, undo }: Exchange, scope: Scope): Promise<Access> {
     const token = bearerToken(request);
     if (this.#site.keyed && token === undefined) throw challenge(request, this.#site, undefined);
-    const { room, release } = await visit.borrow(token, NAMES.plain).catch((error: unknown) => {
+    const { room, release } = await visit.borrow(token, NAME).catch((error: unknown) => {
       throw isToolError(error) && error.code === "denied" ? challenge(request, this.#site, reasonIn(error)) : error;
     });
     undo.push(release);
     // An event stream ends with its token, and the client comes back with the next. A call ends with an error of its own.
     const isListening = request.method === "GET" || request.headers["mcp-method"] === "subscriptions/listen";
     if (isListening) undo.push(room.on("status", (status) => status === "closed" && ending.abort()));
-    const { id, subject } = room.self;
-    // A token that names nobody gets a new subject each time it joins.
-    const who =
-      subject === id
-        ? [
-            "token",
-            createHash("sha256")
-              .update(token ?? "")
-              .digest("hex"),
-          ]
-        : ["subject", subject];
-    const borrow = (asks: boolean): Promise<Loan> => visit.borrow(token, asks ? NAMES.asking : NAMES.plain);
-    const access = { owner: JSON.stringify([visit.room, who, scope]), tools: await toolsIn(room, scope), borrow };
-    return [access, JSON.stringify([visit.room, who])];
+    const bearer = JSON.stringify([visit.room, ...identityOf(room.self, token)]);
+    return {
+      bearer,
+      owner: bearer + JSON.stringify(scope),
+      tools: await toolsIn(room, scope),
+      borrow: () => visit.borrow(token, NAME),
+      hold: (bytes) => this.#collected.take(bearer, bytes),
+    };
   }
+}
+
+/** A token that names nobody gets a new subject each time it joins, so it stands for itself. */
+function identityOf({ id, subject }: Participant, token = ""): [kind: string, value: string] {
+  return subject === id ? ["token", createHash("sha256").update(token).digest("hex")] : ["subject", subject];
 }
 
 function scopeOf({ rest: [toolkit], query }: Visit): Scope {

@@ -25,6 +25,8 @@ export interface Shares {
 export const OPEN_REQUESTS: Shares = { total: 16_384, perOwner: 1024 };
 /** Calls that wait between two requests for an answer. */
 export const PARKED_CALLS: Shares = { total: 1024, perOwner: 64 };
+/** The bytes of streams that are being collected into results. */
+export const COLLECTED_BYTES: Shares = { total: 1024 * MiB, perOwner: 256 * MiB };
 export const MAX_IDLE_SESSIONS = 1024;
 export const MAX_ENDED_SESSIONS = 16_384;
 

@@ -14,6 +14,7 @@ import {
 import { onAbort } from "../../../src/abort.js";
 import { ToolError } from "../../../src/index.js";
 import { after } from "../../../src/timers.js";
+import type { Access } from "./access.js";
 import { ANSWER_TIME, PARKED_CALLS, Quota } from "./limits.js";
 import { Reporter } from "./progress.js";
 import { toFailure } from "./results.js";
@@ -99,7 +100,7 @@ export class Rounds {
   /** Serves one request of a call. */
   async serve(
     call: LongCall,
-    owner: string,
+    { owner, bearer }: Access,
     name: string,
     ctx: ServerContext,
   ): Promise<CallToolResult | InputRequiredResult> {
@@ -110,7 +111,7 @@ export class Rounds {
     unlisten();
     call.reporter.send = undefined;
     if ("result" in next) return next.result;
-    const giveBack = this.#quota.take(owner);
+    const giveBack = this.#quota.take(bearer);
     if (!giveBack) {
       call.stop.abort();
       const message = `${name} was stopped: too many calls wait for an answer (${PARKED_CALLS.perOwner} for one subject).`;

@@ -3,7 +3,7 @@ import type { Tool } from "@modelcontextprotocol/server";
 import { contentSchema, takesBytes } from "../../../src/agent/arguments/contents.js";
 import { inputOf } from "../../../src/agent/definitions.js";
 import { toDraft2020 } from "../../../src/agent/schema/convert.js";
-import { mapChildren, mapValues, type Node, type SchemaObject } from "../../../src/agent/schema/node.js";
+import { mapChildren, mapValues, type Node, pick, type SchemaObject } from "../../../src/agent/schema/node.js";
 import type { ToolDescription } from "../../../src/index.js";
 
 const DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema";
@@ -53,24 +53,32 @@ function outputOf({ output: { types, stream, schema } }: ToolDescription): Schem
   try {
     const root = toDraft2020(schema);
     if (typeof root === "boolean") return undefined;
+    const loose = loosened(root) as SchemaObject;
     const text = JSON.stringify(root);
-    if (!text.includes('"prefixItems"')) return withObjectProperties(root);
     // Under these keywords a looser member can refuse what the exact one allows.
-    return /"(oneOf|not|if|maxContains)"/.test(text)
-      ? undefined
-      : withObjectProperties(looseTuples(root) as SchemaObject);
+    const isUnsafe = /"(oneOf|not|if|maxContains)"/.test(text) && JSON.stringify(loose) !== text;
+    return isUnsafe ? undefined : withObjectProperties(loose);
   } catch {
     return undefined;
   }
 }
 
-/** Clients of the first SDK check results as draft-07, where `items` covers a tuple's own places too. */
-function looseTuples(node: Node): Node {
+/**
+ * Clients check a result again, with ajv, and throw it away if it fails. So this leaves out what they judge wrongly:
+ * 19.99 is no multiple of 0.01 to them, every object has a `constructor`, and the first SDK reads draft-07.
+ */
+function loosened(node: Node): Node {
   if (typeof node === "boolean") return node;
-  const schema = mapChildren(node, looseTuples);
-  if (schema.$defs) schema.$defs = mapValues(schema.$defs, looseTuples);
-  const { items, ...rest } = schema;
-  if (!schema.prefixItems || items === undefined) return schema;
-  const maxItems = Math.min(Number(schema.maxItems ?? Infinity), schema.prefixItems.length);
-  return { ...rest, items: {}, ...(items === false && { maxItems }) };
+  const schema = pick(mapChildren(node, loosened), (keyword) => {
+    if (keyword === "multipleOf") return Number.isInteger(node.multipleOf);
+    if (/^(min|max)?contains$/i.test(keyword)) return node.minContains !== 0;
+    return !keyword.startsWith("unevaluated");
+  });
+  const { $defs, properties, prefixItems, items } = schema;
+  if ($defs) schema.$defs = mapValues($defs, loosened);
+  if (properties) schema.properties = mapValues(properties, (each, name) => (name in Object.prototype ? {} : each));
+  if (prefixItems && items !== undefined) schema.items = {};
+  if (prefixItems && items === false)
+    schema.maxItems = Math.min(Number(schema.maxItems ?? Infinity), prefixItems.length);
+  return schema;
 }

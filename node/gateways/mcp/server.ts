@@ -15,23 +15,14 @@ import {
 import type { OfferedTool } from "../../../src/agent/offered.js";
 import { rulesOf } from "../../../src/agent/rules.js";
 import { notFound } from "../../../src/call/near-names.js";
-import type { Loan } from "../gateway.js";
+import type { Access } from "./access.js";
 import { runCall } from "./call.js";
 import { ANSWER_TIME } from "./limits.js";
 import { Reporter } from "./progress.js";
 import { LongCall, type Rounds } from "./rounds.js";
 import { schemasOf } from "./schemas.js";
-import { listed, type Tools } from "./tools.js";
+import { listed } from "./tools.js";
 import { type Elicit, userOf } from "./user.js";
-
-/** What one request may see and do. */
-export interface Access {
-  /** The same for all requests that may continue each other's work. */
-  readonly owner: string;
-  readonly tools: Tools;
-  /** The participant to call through. One that `asks` will host `person`. */
-  borrow(asks: boolean): Promise<Loan>;
-}
 
 export interface ServerSettings {
   readonly era: ProtocolEra;
@@ -58,14 +49,16 @@ const IDENTITY = { name: "toolroom", version: packageVersion() };
 export function createMcpServer(settings: ServerSettings): Server {
   const { era, tools, accessOf, onListed, vet = (result) => result } = settings;
   const server = new Server(IDENTITY, { capabilities: { tools: { listChanged: true } }, instructions: rulesOf(tools) });
-  server.setRequestHandler("tools/list", (_, ctx) => {
-    const now = accessOf(ctx).tools.now();
+  server.setRequestHandler("tools/list", async (_, ctx) => {
+    const now = await accessOf(ctx).tools.fresh();
     onListed?.(now);
     return { tools: now.map(listed) };
   });
   server.setRequestHandler("tools/call", async ({ params }, ctx) => {
+    const access = accessOf(ctx);
+    if (!access.tools.now().some(({ name }) => name === params.name)) await access.tools.fresh();
     const serve = era === "modern" ? callInRounds : callInOneRequest;
-    const result = await serve({ server, params, ctx, access: accessOf(ctx), rounds: settings.rounds });
+    const result = await serve({ server, params, ctx, access, rounds: settings.rounds });
     return "content" in result ? vet(result as CallToolResult) : result;
   });
   return server;
@@ -99,7 +92,7 @@ function callInRounds(asked: Asked): Promise<CallToolResult | InputRequiredResul
     const capabilities = envelope?.[CLIENT_CAPABILITIES_META_KEY];
     void start(asked, { reporter, elicit, signal: stop.signal, capabilities }).then((result) => call.finish(result));
   }
-  return rounds.serve(call, access.owner, params.name, ctx);
+  return rounds.serve(call, access, params.name, ctx);
 }
 
 interface Client {
@@ -122,8 +115,7 @@ function start(
   }
   const revision = server.getNegotiatedProtocolVersion() ?? "";
   const user = userOf(capabilities, revision, elicit);
-  const borrow = (): Promise<Loan> => access.borrow(user !== undefined);
-  return runCall({ tool, args: params.arguments, revision, signal, reporter, user, borrow }).then((result) =>
+  return runCall({ tool, args: params.arguments, revision, signal, reporter, user, access }).then((result) =>
     server.projectCallToolResult(result, schemasOf(tool.description).outputSchema),
   );
 }

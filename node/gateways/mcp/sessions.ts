@@ -2,10 +2,11 @@
 import { isInitializeRequest, type Server } from "@modelcontextprotocol/server";
 import type { OfferedTool } from "../../../src/agent/offered.js";
 import { after } from "../../../src/timers.js";
+import type { Access } from "./access.js";
 import { Refusal } from "./exchange.js";
 import { MAX_ENDED_SESSIONS, MAX_IDLE_SESSIONS, SESSION_IDLE_TIME } from "./limits.js";
 import type { Rounds } from "./rounds.js";
-import { type Access, createMcpServer } from "./server.js";
+import { createMcpServer } from "./server.js";
 import { makeSessionId, readSessionId } from "./session-id.js";
 import { SessionTransport } from "./session-transport.js";
 import { areSame } from "./tools.js";

@@ -3,10 +3,12 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { formatBytes } from "../../../protocol/limits.js";
 import { type Logger, type Room, ToolError } from "../../../src/index.js";
-import { MAX_MESSAGE_BYTES } from "./limits.js";
+import type { Loan } from "../gateway.js";
+import type { Access } from "./access.js";
+import { COLLECTED_BYTES, MAX_MESSAGE_BYTES, Quota } from "./limits.js";
 import { toFailure } from "./results.js";
 import { Rounds } from "./rounds.js";
-import { type Access, createMcpServer } from "./server.js";
+import { createMcpServer } from "./server.js";
 import { type Scope, toolsIn } from "./tools.js";
 
 export interface StdioSettings extends Scope {
@@ -26,7 +28,9 @@ export interface StdioServer {
 export async function serveOnStdio(room: Room, settings: StdioSettings): Promise<StdioServer> {
   const { input, output, maxResultBytes, logger } = settings;
   const tools = await toolsIn(room, settings);
-  const access: Access = { owner: "", tools, borrow: async () => ({ room, release() {} }) };
+  const collected = new Quota(COLLECTED_BYTES);
+  const borrow = async (): Promise<Loan> => ({ room, release() {} });
+  const access: Access = { bearer: "", owner: "", tools, borrow, hold: (bytes) => collected.take("", bytes) };
   const rounds = new Rounds();
   const transport = new StdioServerTransport(input, output, { maxBufferSize: MAX_MESSAGE_BYTES });
   const handle = serveStdio(

@@ -3,6 +3,7 @@ import type { Tool } from "@modelcontextprotocol/server";
 import { followRoom, type Offered, type OfferedTool } from "../../../src/agent/offered.js";
 import { head, sentences } from "../../../src/agent/text.js";
 import type { Address, Room } from "../../../src/index.js";
+import { freshToolkits } from "../find-tool.js";
 import { schemasOf } from "./schemas.js";
 
 const MAX_TITLE = 200;
@@ -19,6 +20,8 @@ export interface Scope {
 /** The tools in one scope, as one participant sees them. */
 export interface Tools {
   now(): readonly OfferedTool[];
+  /** The same with the changes that the server has yet to announce, unless it cannot be reached. */
+  fresh(): Promise<readonly OfferedTool[]>;
   /** Calls `changed` whenever the list differs. Gives the function that stops it. */
   watch(changed: () => void): () => void;
 }
@@ -54,7 +57,11 @@ export async function toolsIn(room: Room, { toolkit, to }: Scope): Promise<Tools
       if (!areSame(before, last)) changed();
     });
   };
-  return { now, watch };
+  const fresh = async (): Promise<readonly OfferedTool[]> => {
+    if (room.status === "connected") await freshToolkits(room).catch(() => {});
+    return now();
+  };
+  return { now, fresh, watch };
 }
 
 /** A description is one object for as long as anyone hosts it. */

@@ -10,8 +10,8 @@ export const GROUPS: Record<string, Record<string, Measure>> = {
   comparison: COMPARISON,
   strain: STRAIN,
   reach: REACH,
-  cluster: CLUSTER,
   size: SIZE,
+  cluster: CLUSTER,
   toolkits: { code },
 };
 

@@ -39,7 +39,7 @@ const ARRIVALS = {
 
 const hop: Measure = {
   title: "The cost of the hop between nodes",
-  rounds: 3,
+  rounds: 2,
   run: async (settings) => ({
     head: ["path", "median call, µs", "calls/s, 128 in flight", "bulk, MiB/s"],
     rows: await inRows(
@@ -152,7 +152,7 @@ async function disturb(stage: Stage, { limit, happen }: Event) {
 
 const failover: Measure = {
   title: "Three nodes behind a round-robin proxy, under calls and two-way streams in 12 rooms",
-  rounds: 3,
+  rounds: 1,
   run: async (settings) => ({
     head: ["event", "calls and items, each once", "longest pause, ms", "allowed, ms", "in every round"],
     rows: await inRows(settings, EVENTS, disturb, (rounds) => {

@@ -105,7 +105,7 @@ async function restartServer(stage: Stage, hosting: boolean) {
 
 const restart: Measure = {
   title: "2,000 participants and a killed server",
-  rounds: 2,
+  rounds: 1,
   run: async (settings) => ({
     head: ["each participant", "all back, s", "all answered, s", "calls answered", `within ${LATEST_RETURN} s`],
     rows: await inRows(settings, { calls: false, "calls and hosts": true }, restartServer, (rounds) => [

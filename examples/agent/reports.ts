@@ -4,9 +4,10 @@ import { z } from "zod";
 const BYTES = 20_000_000;
 
 function salesCsv(): string {
-  let csv = "order,units,cents\n";
-  for (let order = 1; csv.length < BYTES; order++) csv += `${order},${1 + (order % 9)},${(order * 7919) % 100_000}\n`;
-  return csv;
+  const rows = Array.from({ length: 1000 }, (_, n) => `shop-${n % 37},${1 + (n % 9)},${(n * 7919) % 100_000}\n`).join(
+    "",
+  );
+  return `shop,units,cents\n${rows.repeat(Math.ceil(BYTES / rows.length))}`;
 }
 
 export const reports = toolkit({

@@ -1,10 +1,12 @@
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
+import { createRequire } from "node:module";
 import { setTimeout as delay } from "node:timers/promises";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { stream, tool, toolkit } from "toolroom";
 import { createServer } from "toolroom/server";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { startCli } from "../../support/cli.js";
 import { startCluster } from "../../support/cluster.js";
 import { startProxy } from "../../support/proxy.js";
@@ -89,6 +91,59 @@ test("any node serves a gateway's request: values, uploads, streams, refusals an
   }
   expect(events).toMatch(/first.*last/s);
   expect(await other.operator.rooms()).toMatchObject([{ node: owner.origin }]);
+});
+
+test("a long call's heartbeats pass the hop, and the owner's acknowledgement does not", async () => {
+  const [owner, other] = (await startCluster(2)).nodes;
+  const { state } = await hostAt(owner.server.url, owner);
+  const interims = async (name, heartbeat) => {
+    const headers = { authorization: `Bearer ${await owner.token(ALL)}`, "toolroom-heartbeat": heartbeat };
+    const request = http.request(`${other.origin}/rooms/demo/tools/k.${name}`, { method: "POST", headers }).end();
+    const seen = [];
+    request.on("information", ({ statusCode }) => state.finish.open(seen.push(statusCode)));
+    const [response] = await once(request, "response");
+    return [seen[0], response.resume().statusCode];
+  };
+  expect(await interims("echo", "600000")).toEqual([undefined, 200]);
+  expect(await interims("wait", "100")).toEqual([102, 200]);
+});
+
+test.each([false, true])("an MCP client's requests alternate between nodes (stateless: %s)", async (stateless) => {
+  const { nodes } = await startCluster(2);
+  await hostAt(nodes[0].server.url, nodes[0]);
+  let turn = 0;
+  const transport = new StreamableHTTPClientTransport(new URL(`${nodes[0].origin}/rooms/demo/mcp`), {
+    requestInit: { headers: { authorization: `Bearer ${await nodes[0].token({ ...ALL, name: "agent" })}` } },
+    fetch: (url, init) => fetch(nodes[++turn % 2].origin + new URL(url).pathname, init),
+  });
+  const client = new Client({ name: "test", version: "1" }, stateless ? { versionNegotiation: { mode: "auto" } } : {});
+  onTestFinished(() => client.close());
+  await client.connect(transport);
+  for (const n of [1, 2, 3]) {
+    expect(await client.callTool({ name: "k_echo", arguments: { n } })).toMatchObject({ structuredContent: { n } });
+  }
+  // Its subscription is not waited for.
+  expect(await nodes[1].server.drain({ timeout: 600_000 })).toMatchObject({ abandoned: 0 });
+});
+
+test("a MeshAgent client calls through any node, and a drain lets its call finish and refuses the next", async () => {
+  const M = createRequire(import.meta.url)("@meshagent/meshagent");
+  vi.spyOn(console, "warn").mockImplementation(() => {});
+  const { nodes } = await startCluster(2);
+  const { state, running } = await movableHost(nodes);
+  const url = `${nodes[1].server.url}/meshagent/rooms/demo`;
+  const protocolFactory = M.WebSocketClientProtocol.createFactory({ url, token: await nodes[0].token(ALL) });
+  const mesh = new M.RoomClient({ protocolFactory, reconnectTimeout: 0 });
+  onTestFinished(() => mesh.dispose());
+  await mesh.start();
+  const invoke = (name) => mesh.invoke({ toolkit: "k", tool: name, arguments: {} });
+  const call = invoke("wait");
+  await running(1);
+  const drained = nodes[0].server.drain();
+  await expect(invoke("echo")).rejects.toThrow("draining");
+  state.finish.open();
+  expect(await call).toMatchObject({ json: { done: true } });
+  expect(await drained).toMatchObject({ finished: 1, abandoned: 0 });
 });
 
 test("a draining node hands its room on at once, and its gateway calls finish through the new owner", async () => {

@@ -73,24 +73,40 @@ async function fill(stage: Stage, count: number) {
   const urlOf = (index: number): string => `${nodes[index % count]?.url}/rooms/room-${index % ROOMS}`;
   const hosts = stage.start<typeof Crowd>("crowd", "hosts");
   const callers = stage.start<typeof Crowd>("crowd", "callers");
+  const cpu = async (): Promise<number> =>
+    (await Promise.all(nodes.map(({ child }) => child.cpu()))).reduce((sum, time) => sum + time / 1e6, 0);
+  const cpuBefore = await cpu();
   const join = await timed(async () => {
     await hosts.ask("hostShops", times(ROOMS, urlOf));
-    await callers.ask("join", times(CONNECTIONS - ROOMS, urlOf), "shop");
+    for (let joined = ROOMS; joined < CONNECTIONS; joined += ROOMS)
+      await callers.ask(
+        "join",
+        times(ROOMS, (index) => urlOf(joined + index)),
+        "shop",
+      );
   });
+  const joinCpu = (await cpu()) - cpuBefore;
   const call = await timed(() => callers.ask("callEach", "shop.quote"));
   const grown = await Promise.all(growths.map((growth) => growth()));
   const perConnection = (kind: "live" | "rss"): number =>
     grown.reduce((sum, memory) => sum + memory[kind], 0) / CONNECTIONS / 1024;
-  return { join: join / 1000, call: call / 1000, live: perConnection("live"), rss: perConnection("rss") };
+  return { join: join / 1000, joinCpu, call: call / 1000, live: perConnection("live"), rss: perConnection("rss") };
 }
 
 const manyRooms: Measure = {
   title: "10,000 connections in 1,000 rooms",
   rounds: 1,
   run: async (settings) => ({
-    head: ["server", "all join, s", "9,000 callers call once, s", "live KiB a connection", "resident KiB a connection"],
+    head: [
+      "server",
+      "all join, s",
+      "server CPU for that, s",
+      "9,000 callers call once, s",
+      "live KiB a connection",
+      "resident KiB a connection",
+    ],
     rows: await inRows(settings, { "one process": 1, "three nodes, together": 3 }, fill, (rounds) =>
-      (["join", "call", "live", "rss"] as const).map((key) => withSpread(pluck(rounds, key))),
+      (["join", "joinCpu", "call", "live", "rss"] as const).map((key) => withSpread(pluck(rounds, key))),
     ),
   }),
 };

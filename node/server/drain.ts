@@ -76,12 +76,14 @@ export class Drain {
   readonly around: CallMiddleware = async ({ stream }, next) => {
     if (this.refusing) throw draining();
     const end = this.#begin(true);
-    if (!stream) return next().finally(() => end(true));
+    // The gateway has yet to write the answer.
+    const endSoon = (): void => void setImmediate(end, true);
+    if (!stream) return next().finally(endSoon);
     return (async function* () {
       try {
         yield* (await next()) as AsyncIterable<unknown>;
       } finally {
-        end(true);
+        endSoon();
       }
     })();
   };

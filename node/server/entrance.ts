@@ -79,8 +79,8 @@ export class Entrance implements Handlers {
     const { gateway: route, room } = destination;
     const reason = refusal(request);
     if (reason) return refuseUpgrade(socket, "403 Forbidden", reason);
-    // With no other node to go to, the hosts of the calls that are being waited for must be able to come back.
-    const closed = route ? drain.refusing : cluster?.handedOn;
+    // A room's client is served to the last. It pauses for longer at each refusal, and a gateway call may need it.
+    const closed = route !== undefined && drain.refusing;
     let address: string | undefined;
     if (request.headers[HOP_HEADER] === undefined) {
       if (closed) return refuseUpgrade(socket, "503 Service Unavailable", draining().message);

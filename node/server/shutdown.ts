@@ -1,5 +1,7 @@
 import { once } from "node:events";
 import type http from "node:http";
+import net from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Switch } from "../../src/switch/switch.js";
 import type { Cluster } from "./cluster/cluster.js";
 import { checkDrainOptions, DEFAULT_DRAIN_TIMEOUT, type Drain, type DrainOptions, type DrainReport } from "./drain.js";
@@ -8,6 +10,8 @@ import type { Upgrader } from "./upgrade.js";
 
 /** For the clients of abandoned calls to be told. */
 const LAST_WORDS = 500;
+/** For requests on their way to be refused. A client whose connection is cut cannot know that nothing ran. */
+const LINGER = 250;
 
 interface Parts {
   /** Unset where the port is the user's. */
@@ -24,7 +28,7 @@ interface Parts {
 export class Shutdown {
   readonly #parts: Parts;
   #drained: Promise<DrainReport> | undefined;
-  #closed: Promise<unknown> | undefined;
+  #closed: Promise<void> | undefined;
   /** The gateway calls that were running when the waiting ended. */
   #abandoned: number | undefined;
 
@@ -38,18 +42,23 @@ export class Shutdown {
     return this.#drained;
   }
 
-  async close(): Promise<void> {
-    if (!this.#closed) {
-      const { port, unmount, drain, rooms, upgrader, gateways, cluster } = this.#parts;
-      this.#abandoned ??= drain.calls;
-      drain.close();
-      unmount();
-      const portClosed = port && once(port.close(), "close");
-      this.#closed = Promise.all([portClosed, upgrader.close(), gateways.close(), cluster?.close()]);
-      rooms.close();
-      port?.closeAllConnections();
-    }
+  async close(linger = 0): Promise<void> {
+    this.#closed ??= this.#close(linger);
     await this.#closed;
+  }
+
+  async #close(linger: number): Promise<void> {
+    const { port, unmount, drain, rooms, upgrader, gateways, cluster } = this.#parts;
+    this.#abandoned ??= drain.calls;
+    drain.close();
+    // Not the http.Server's own close, which cuts the connections that are between two requests.
+    const portClosed = port && once(net.Server.prototype.close.call(port), "close");
+    const closed = Promise.all([portClosed, upgrader.close(), gateways.close(), cluster?.close()]);
+    rooms.close();
+    if (port && linger > 0) await Promise.race([portClosed, sleep(linger, undefined, { ref: false })]);
+    unmount();
+    port?.close().closeAllConnections();
+    await closed;
   }
 
   async #drain({ timeout = DEFAULT_DRAIN_TIMEOUT, delay = 0 }: DrainOptions): Promise<DrainReport> {
@@ -67,7 +76,7 @@ export class Shutdown {
     await gateways.leave();
     cluster?.relay.close();
     await drain.settled(LAST_WORDS);
-    await this.close();
+    await this.close(LINGER);
     return { rooms: count, handedOn: cluster?.handedOn ?? false, finished, abandoned: this.#abandoned };
   }
 }

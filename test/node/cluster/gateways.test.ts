@@ -2,6 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
 import { createRequire } from "node:module";
+import net from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { stream, tool, toolkit } from "toolroom";
@@ -162,6 +163,7 @@ test("a draining node hands its room on at once, and its gateway calls finish th
   expect((await refused.json()).error).toMatchObject({ code: "unavailable", started: "no", retryable: true });
   expect(await (await post(heir, "echo")).json()).toEqual({});
   expect(await heir.operator.rooms()).toMatchObject([{ node: heir.origin }]);
+  expect(await (await owner.join(ALL)).call("k.echo")).toEqual({});
 
   state.finish.open();
   for (const call of calls) expect(await (await call).json()).toEqual({ done: true });
@@ -220,6 +222,18 @@ test("a lone server counts what finished and what it abandoned, and tells both e
   expect(await drained).toEqual({ rooms: 1, handedOn: false, finished: 1, abandoned: 1 });
   expect((await (await stuck).json()).error).toMatchObject({ retryable: false });
   await until(() => expect(state.aborts).toBe(1));
+});
+
+test("a request on a connection from before the end of a drain is refused, not cut", async () => {
+  const node = await startServer();
+  const socket = net.connect(Number(new URL(node.server.url).port), "127.0.0.1").setEncoding("utf8");
+  socket.write("GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n");
+  await once(socket, "data");
+  const drained = node.server.drain();
+  await new Promise(setImmediate);
+  socket.write("POST /rooms/demo/tools/k.echo HTTP/1.1\r\nHost: a\r\nContent-Length: 0\r\n\r\n");
+  expect((await socket.toArray()).join("")).toMatch(/HTTP\/1.1 503.*"retryable":true/s);
+  await drained;
 });
 
 test("during its delay a drain only fails the readiness check, and close cuts it short", async () => {

@@ -23,6 +23,8 @@ export function addCredentialOptions(command: Command): void {
 }
 
 export async function readCredentialOptions(flags: CredentialFlags): Promise<CredentialOptions> {
+  if (flags.credentials !== undefined && "openapi" in flags && ("mcp" in flags || "mcpConfig" in flags))
+    throw new UsageError("--credentials would go to both services. Run one toolroom host for each.");
   const tokenKey = process.env.TOOLROOM_TOKEN_KEY?.trim().split(/\s+/);
   if (flags.tokenStore !== undefined && !tokenKey?.[0])
     throw new UsageError("--token-store needs TOOLROOM_TOKEN_KEY. Make one with: openssl rand -hex 32");

@@ -37,7 +37,9 @@ const leavesRoute = (path: string): boolean => /(^|\/)(\.|%2e){1,2}(\/|$)/i.test
 /** A fragment in a description's path only tells two operations apart. */
 export function splitPath(written: string): Pick<Route, "path" | "query"> {
   const [path = "", ...query] = written.trim().replace(/#.*/s, "").split("?");
-  if (leavesRoute(path) || /[\\\p{Cc}]/u.test(path)) throw new Error("Its path leads out of the base URL.");
+  // A variable's name is never sent, and some hold a router's pattern, as in {id:\d+}.
+  const fixed = path.replace(TEMPLATE, "{}");
+  if (leavesRoute(fixed) || /[\\\p{Cc}]/u.test(fixed)) throw new Error("Its path leads out of the base URL.");
   return { path: path.replace(/^\/?/, "/"), query: query.join("?") };
 }
 

@@ -15,9 +15,16 @@ const PROGRESS_INTERVAL = 250;
 export const tooLarge = (limit: number): ToolError =>
   new ToolError("too_large", `The response is over maxResponseBytes (${limit} bytes).`);
 
-export function parsed(text: string): unknown {
+const LONG_INTEGER = /(?:^|[\s:,[])-?\d{16}/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|[\d.eE+-]+/g;
+
+/** JSON's value, or else the text. An integer that a number would change, such as a 64-bit id, becomes a string. */
+function parsed(text: string): unknown {
+  const exact = (token: string): string =>
+    /^-?\d{16,}$/.test(token) && String(Number(token)) !== token ? `"${token}"` : token;
   try {
-    return JSON.parse(text);
+    const value = JSON.parse(text);
+    return LONG_INTEGER.test(text) ? JSON.parse(text.replace(STRING_OR_NUMBER, exact)) : value;
   } catch {
     return text;
   }

@@ -33,7 +33,7 @@ export class Schemas {
   /** OpenAPI 3.0 ignores what stands beside a `$ref`. */
   readonly #bareReferences: boolean;
   readonly #models = new Map<unknown, Model>();
-  readonly #bases = new Map<Node, Node>();
+  readonly #variants = new Map<Node, Record<string, Node>>();
   readonly #names = new Set<string>();
 
   constructor(references: References, version: string, side: "request" | "response") {
@@ -118,8 +118,8 @@ export class Schemas {
       const members = listOf(source[keyword]).map((member) =>
         keyword === "allOf" ? this.#convert(this.#parent(member, source), walk, absent) : convert(member),
       );
-      // A discriminator tells members apart that their schemas alone often do not.
-      const loose = keyword === "oneOf" && source.discriminator && !source.anyOf;
+      // Authors write `oneOf` for forms that overlap, so that their own examples fail it. A choice of fields is meant.
+      const loose = keyword === "oneOf" && !source.anyOf && !members.every(onlyRequires);
       if (members.length > 0) schema[loose ? "anyOf" : keyword] = members;
     }
     for (const keyword of HOLDS_NAMED) {
@@ -129,6 +129,7 @@ export class Schemas {
       if (unreadable) delete schema.additionalProperties;
       else schema[keyword] = Object.fromEntries(named);
     }
+    if (source.allOf && this.#shutsOut(source, source)) delete schema.additionalProperties;
     if (isNode(source.dependentRequired)) schema.dependentRequired = source.dependentRequired;
     const flagged = Object.entries(nodeOf(source.properties)).filter(([, child]) => nodeOf(child).required === true);
     const required = [...listOf(source.required).map(textOf), ...flagged.map(([name]) => name)].filter(
@@ -151,17 +152,38 @@ export class Schemas {
       .map(([name]) => name);
   }
 
-  /** A `Pet` that is one of `Cat` and `Dog`, which each extend `Pet`, is a loop. They extend it without that list. */
+  /** Whether `part` forbids a property that `whole`, which it is a part of, declares elsewhere. */
+  #shutsOut(part: Node, whole: Node): boolean {
+    const isForeign = (name: string): boolean => !Object.hasOwn(nodeOf(part.properties), name);
+    return (
+      part.additionalProperties === false &&
+      this.#references.parts(whole, ["allOf"]).some(({ properties }) => Object.keys(nodeOf(properties)).some(isForeign))
+    );
+  }
+
+  /**
+   * Authors use `allOf` for inheritance, which it is not. So a child extends its parent without the list of children
+   * that would make a loop, and without an `additionalProperties: false` that would forbid the child's own properties.
+   */
   #parent(member: unknown, child: Node): unknown {
-    const parent = this.#references.parts(member, []).at(-1);
-    if (!parent || !(parent.oneOf || parent.anyOf) || !this.#references.parts(parent).includes(child)) return member;
-    const { oneOf: _, anyOf: __, ...rest } = parent;
-    const base = this.#bases.get(parent) ?? rest;
-    this.#bases.set(parent, base);
-    this.#model(base, `${this.#models.get(parent)?.name ?? ""}Base`, []);
-    return base;
+    const parent = this.#references.parts(member, []).at(-1) ?? {};
+    const loops = (parent.oneOf || parent.anyOf) && this.#references.parts(parent).includes(child);
+    const shuts = this.#shutsOut(parent, child);
+    if (!loops && !shuts) return member;
+    const variant = `${shuts ? "Open" : ""}${loops ? "Base" : ""}`;
+    const variants = this.#variants.get(parent) ?? {};
+    this.#variants.set(parent, variants);
+    variants[variant] ??= {
+      ...parent,
+      ...(loops ? { oneOf: undefined, anyOf: undefined } : {}),
+      ...(shuts && { additionalProperties: undefined }),
+    };
+    this.#model(variants[variant], `${this.#models.get(parent)?.name ?? ""}${variant}`, []);
+    return variants[variant];
   }
 }
+
+const onlyRequires = (schema: Node | boolean): boolean => Object.keys(schema).join() === "required";
 
 const scopesOf = ({ above, scopes }: Walk): Node[] => [
   ...above.filter((node, depth) => (depth === 0 && scopes.length === 0) || node.$defs || node.definitions).reverse(),

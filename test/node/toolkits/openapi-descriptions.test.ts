@@ -82,6 +82,7 @@ const schemas = {
   Cat: { allOf: [model("Pet"), { properties: { lives: { type: "integer" } } }] },
   Dog: { allOf: [model("Pet"), { properties: { lives: { type: "integer" } } }] },
   Saved: { properties: { id: { type: "integer", readOnly: true }, name: text } },
+  Closed: { properties: { a: text }, additionalProperties: false },
   "a b/c": text,
   Embedded: { $id: "https://example.com/embedded", items: { $ref: "#/$defs/item" }, $defs: { item: text } },
 };
@@ -97,6 +98,11 @@ test.each([
   ],
   ["an object that contains itself", cyclic, [{ next: { next: {} } }], [{ next: { next: 1 } }]],
   ["a parent that lists its children", model("Pet"), [{ kind: "Cat", lives: 9 }], [{}, { kind: "Cat", lives: "9" }]],
+  ["a closed model", model("Closed"), [{ a: "" }], [{ b: "" }]],
+  ["a closed parent", { allOf: [model("Closed"), { properties: { b: text } }] }, [{ a: "", b: "" }], [{ a: 1 }]],
+  ["a closed child", { allOf: [model("Saved")], additionalProperties: false }, [{ name: "" }], [{ name: 1 }]],
+  ["forms that overlap", { oneOf: [{ type: "number" }, { type: "integer" }] }, [1], [""]],
+  ["a choice of fields", { oneOf: [{ required: ["a"] }, { required: ["b"] }] }, [{ a: 1 }], [{ a: 1, b: 1 }]],
   ["a nullable enum", { type: "string", enum: ["a"], nullable: true }, ["a", null], ["b"]],
   ["an enum that is not nullable", { type: "string", enum: ["a"] }, ["a"], [null]],
   ["a nullable reference", { ...model("Owner"), nullable: true }, [null, { name: "a" }], [{}]],
@@ -170,6 +176,12 @@ test("parameters are shared, overridden, referred to, and left over from Swagger
   const { kit, seen } = await stage(paths, { root });
   await kit.call("it", { id: 1, page: 3, body: {} });
   expect(seen).toMatchObject([{ url: "/v1/pets/1?v=2&page=3", text: "{}" }]);
+});
+
+test("a path variable may hold a router's pattern", async () => {
+  const { kit, seen } = await stage({ "/a/{id:\\d+}": { get: { operationId: "it" } } });
+  await kit.call("it", { "id:\\d+": 1 });
+  expect(seen[0].url).toBe("/v1/a/1");
 });
 
 const YAML = `openapi: 3.0

@@ -131,6 +131,11 @@ test.each([
   [{ "content-type": "application/json", "content-encoding": "gzip" }, gzipSync("[1]"), [1]],
   [{ "content-type": "application/json" }, "not JSON", "not JSON"],
   [{ "content-type": "text/plain; charset=iso-8859-1" }, Buffer.from("añ", "latin1"), "añ"],
+  [
+    {},
+    '[9007199254740993,1000000000000000,0.12345678901234567,"\\" 9007199254740993"]',
+    ["9007199254740993", 1e15, 0.12345678901234566, '" 9007199254740993'],
+  ],
   [{ "content-type": "text/plain" }, "12", "12"],
   [{ "content-encoding": "gzip" }, "", undefined],
 ])("a response with %j", async (headers, body, result) => {
@@ -210,6 +215,26 @@ test("events stream as they come, and leaving closes the request", async () => {
   expect((await events.next()).value).toEqual({ event: "tick", id: "1", data: { n: 1 } });
   await events.return();
   await closed;
+});
+
+test("an endless stream stops at the API while nobody reads it", async () => {
+  const line = `"${"a".repeat(2 ** 16)}"\n`;
+  let written = 0;
+  const handle = (_, response) => {
+    const write = () => {
+      do written += line.length;
+      while (response.write(line));
+    };
+    response.on("drain", write).writeHead(200, { "content-type": "application/jsonl" });
+    write();
+  };
+  const lines = (await stage(streaming("application/jsonl"), { handle })).kit.stream("it");
+  await lines.next();
+  const samples = [];
+  const isStill = () => samples.push(written) > 2 && samples.at(-3) === written;
+  await expect.poll(isStill, { interval: 100, timeout: 10_000 }).toBe(true);
+  expect(written).toBeLessThan(64 * 2 ** 20);
+  await lines.return();
 });
 
 test("JSON lines stream, and one item has a limit", async () => {

@@ -1,4 +1,5 @@
 import { basename, extname } from "node:path";
+import { InvalidArgumentError } from "commander";
 import { messageOf } from "../../../../protocol/errors.js";
 import { openApiToolkit } from "../../../toolkits/openapi/toolkit.js";
 import { UsageError } from "../../exit.js";
@@ -24,7 +25,7 @@ interface Flags extends CredentialFlags {
 export const openapi: Source<Flags> = {
   define(command) {
     command
-      .option("--openapi <file or URL>", "a tool for each operation of this OpenAPI description", filled)
+      .option("--openapi <file or URL>", "a tool for each operation of this OpenAPI description", once)
       .option("--openapi-name <name>", "that toolkit's name (default: the file's)")
       .option("--openapi-include <patterns>", 'only these operations, as in listPets,tag:store,"GET /pets/*"', list)
       .option("--openapi-exclude <patterns>", "not these operations", list)
@@ -60,6 +61,11 @@ export const openapi: Source<Flags> = {
     }
   },
 };
+
+function once(text: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError("Run one toolroom host for each description.");
+  return filled(text);
+}
 
 function nameOf(spec: string): string {
   const path = /^https?:\/\//i.test(spec) && URL.canParse(spec) ? new URL(spec).pathname : spec;

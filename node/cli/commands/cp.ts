@@ -1,0 +1,64 @@
+import type { Command } from "commander";
+import { ProgressBar } from "../call/progress.js";
+import { copy, type Location } from "../cp/copier.js";
+import { local } from "../cp/local.js";
+import { type RemoteFlags, remote } from "../cp/remote.js";
+import { UsageError } from "../exit.js";
+import { addRoomOptions, joinRoom, type RoomFlags } from "../room.js";
+import { interruption, unlessAborted } from "../signals.js";
+import { say } from "../terminal.js";
+import { filled } from "../values.js";
+
+interface Flags extends RoomFlags, RemoteFlags {
+  recursive?: boolean;
+  quiet?: boolean;
+}
+
+const EXAMPLE = "toolroom cp ./a.csv files:reports/";
+
+export function define(command: Command): void {
+  command
+    .argument("<paths...>", "the sources, and last the destination. A peer's is PEER:PATH")
+    .option("-r, --recursive", "copy folders")
+    .option("--toolkit <name>", "the peer's toolkit (default: files)", filled)
+    .option("-q, --quiet", "no progress bar")
+    .addHelpText("after", `\nExamples:\n  ${EXAMPLE}\n  toolroom cp -r laptop:reports .`);
+  addRoomOptions(command).action(cp);
+}
+
+/** As for scp, a colon before any slash names a peer. */
+function split(text: string): { peer?: string; path: string } {
+  const isDrive = process.platform === "win32" && /^[a-z]:/i.test(text);
+  const [, peer, path] = (!isDrive && /^([^/\\:]*):(.*)$/s.exec(text)) || [];
+  return peer === undefined ? { path: text } : { peer, path: path || "." };
+}
+
+async function cp(texts: string[], flags: Flags): Promise<void> {
+  if (texts.length < 2 || texts.includes(""))
+    throw new UsageError(`Give a source and a destination, as in: ${EXAMPLE}`);
+  const paths = texts.map(split);
+  if (paths.every(({ peer }) => peer === undefined)) {
+    throw new UsageError(`One side must be a peer's, written PEER:PATH, as in: ${EXAMPLE}`);
+  }
+  const signal = interruption();
+  const room = await joinRoom(flags, signal);
+  const bar = new ProgressBar(!flags.quiet);
+  const warn = (message: string): void => {
+    bar.yieldTo("\n");
+    say(message);
+  };
+  try {
+    const locations: Location[] = [];
+    for (const { peer, path } of paths) {
+      const side = peer === undefined ? local : await unlessAborted(signal, remote(room, peer, flags, signal));
+      locations.push({ side, path });
+    }
+    const to = locations.pop() as Location;
+    await copy(locations, to, { recursive: flags.recursive === true, bar, signal, warn });
+  } catch (error) {
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    bar.stop();
+    await room.close();
+  }
+}

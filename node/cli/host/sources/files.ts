@@ -1,0 +1,43 @@
+import { messageOf } from "../../../../protocol/errors.js";
+import { filesToolkit } from "../../../toolkits/files/toolkit.js";
+import { UsageError } from "../../exit.js";
+import { duration, filled, size } from "../../values.js";
+import type { Source } from "../source.js";
+
+interface Flags {
+  files?: string;
+  filesName?: string;
+  write?: boolean;
+  filesApproval?: boolean;
+  filesMaxWriteBytes?: number;
+  filesMaxTextBytes?: number;
+  filesSearchTimeout?: number;
+}
+
+export const files: Source<Flags> = {
+  define(command) {
+    command
+      .option("--files <folder>", "list, read and search this folder", filled)
+      .option("--write", "also write and edit in it")
+      .option("--files-name <name>", "that toolkit's name (default: files)")
+      .option("--files-approval", "each write and edit waits for a person")
+      .option("--files-max-write-bytes <size>", "the largest file to write (default: none)", size)
+      .option("--files-max-text-bytes <size>", "the largest file to edit (default: 16MiB)", size)
+      .option("--files-search-timeout <time>", "a deadline for each search (default: 30s)", duration);
+  },
+
+  async open(flags) {
+    const { files: root, filesName: name, write, filesApproval: approval } = flags;
+    const { filesMaxWriteBytes: maxWriteBytes, filesMaxTextBytes: maxTextBytes } = flags;
+    const options = { name, write, approval, maxWriteBytes, maxTextBytes, searchTimeout: flags.filesSearchTimeout };
+    if (root === undefined) {
+      if (Object.values(options).every((value) => value === undefined)) return [];
+      throw new UsageError("Name the folder that these flags are for, as in: --files ./shared");
+    }
+    try {
+      return [await filesToolkit({ root, ...options })];
+    } catch (error) {
+      throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
+    }
+  },
+};

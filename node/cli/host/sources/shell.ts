@@ -1,0 +1,66 @@
+import { messageOf } from "../../../../protocol/errors.js";
+import { terminal } from "../../../toolkits/shell/terminal.js";
+import { shellToolkit } from "../../../toolkits/shell/toolkit.js";
+import { UsageError } from "../../exit.js";
+import { count, duration, filled, list, repeated, size } from "../../values.js";
+import type { Source } from "../source.js";
+
+interface Flags {
+  shell?: boolean;
+  shellAllow?: string[];
+  shellApproval?: boolean;
+  shellAskUnlisted?: boolean;
+  shellName?: string;
+  shellCwd?: string;
+  shellEnv?: string[];
+  shellTimeout?: number;
+  shellMaxCommands?: number;
+  shellMaxOutputBytes?: number;
+}
+
+export const shell: Source<Flags> = {
+  define(command) {
+    command
+      .option("--shell", "run programs for callers; without --shell-allow, each command waits for a person")
+      .option("--shell-allow <programs>", "only these run, with any arguments, as in wc,uname", list)
+      .option("--shell-approval", "those wait for a person too")
+      .option("--shell-ask-unlisted", "other programs are not refused, but wait for a person")
+      .option("--shell-name <name>", "that toolkit's name (default: shell)")
+      .option("--shell-cwd <folder>", "where programs start (default: here)", filled)
+      .option("--shell-env <NAME[=value]>", "a variable that programs get beside PATH", repeated)
+      .option("--shell-timeout <time>", "the longest that a program runs (default: 10m)", duration)
+      .option("--shell-max-output-bytes <size>", "what shell.run keeps of each output (default: 1MiB)", size)
+      .option("--shell-max-commands <count>", "commands that run at once (default: 16)", count);
+  },
+
+  async open(flags, { logger }) {
+    const { shellAllow: allow, shellApproval, shellAskUnlisted, shellName: name, shellCwd: cwd } = flags;
+    const { shellTimeout: timeout, shellMaxCommands: maxCommands, shellMaxOutputBytes: maxOutputBytes } = flags;
+    const env = flags.shellEnv && Object.fromEntries(flags.shellEnv.map(readVariable));
+    const options = { allow, name, cwd, env, maxCommands, timeout, maxOutputBytes };
+    if (!flags.shell) {
+      if ([shellApproval, shellAskUnlisted, ...Object.values(options)].every((value) => value === undefined)) return [];
+      throw new UsageError("These flags do nothing without --shell.");
+    }
+    if (shellApproval && shellAskUnlisted)
+      throw new UsageError("Give --shell-approval or --shell-ask-unlisted, not both.");
+    const approval = shellAskUnlisted ? "unlisted" : shellApproval || !allow;
+    if (approval && !flags.token && !terminal()) {
+      const problem = "Without a token, commands are approved at this terminal, and there is none.";
+      if (approval === true) throw new UsageError(`${problem} Use --shell-allow alone, or a server with a key.`);
+      logger.warn(`${problem} Only the allowed programs will run.`);
+    }
+    try {
+      return [await shellToolkit({ ...options, approval })];
+    } catch (error) {
+      throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
+    }
+  },
+};
+
+/** A name alone passes this process's value on, and keeps it off the command line. */
+function readVariable(text: string): [string, string] {
+  const [, name = text, value = process.env[text]] = /^([^=]*)=(.*)$/s.exec(text) ?? [];
+  if (value === undefined) throw new UsageError(`--shell-env names ${name}, which is not set.`);
+  return [name, value];
+}

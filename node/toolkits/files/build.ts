@@ -1,0 +1,72 @@
+import { type AnyToolkit, type Context, ToolError, tool, toolkit } from "../../index.js";
+import { EDIT, LIST, READ, SEARCH, WRITE } from "./contract.js";
+import { edit } from "./edit.js";
+import { failureOf } from "./failures.js";
+import { list } from "./list.js";
+import { type FilesOptions, readOptions } from "./options.js";
+import { read } from "./read.js";
+import { Root } from "./root.js";
+import { search } from "./search.js";
+import { write } from "./write.js";
+
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+function about<T>({ path = "." }: { path?: string }, work: Promise<T>): Promise<T> {
+  return work.catch((error: unknown) => Promise.reject(failureOf(error, path)));
+}
+
+export async function buildToolkit(options: FilesOptions): Promise<AnyToolkit> {
+  const settings = readOptions(options);
+  const { name, approval, maxTextBytes, maxWriteBytes, searchTimeout, middleware } = settings;
+  const root = await Root.at(settings.root);
+  const reading = {
+    list: tool({ ...LIST, run: (input, { signal }) => about(input, list(root, input, signal)) }),
+    read: tool({
+      ...READ,
+      async *run(input, ctx) {
+        try {
+          yield* read(root, input, maxTextBytes, ctx);
+        } catch (error) {
+          throw failureOf(error, input.path);
+        }
+      },
+    }),
+    search: tool({
+      ...SEARCH,
+      run: (input, ctx) => inTime(searchTimeout, ctx, (signal) => about(input, search(root, input, signal))),
+    }),
+  };
+  const writing = {
+    write: tool({
+      ...WRITE,
+      approval,
+      run: (pieces, { params, signal }) => about(params, write(root, pieces, params, maxWriteBytes, signal)),
+    }),
+    edit: tool({
+      ...EDIT,
+      approval,
+      run: (input, { signal }) => about(input, edit(root, input, maxTextBytes, signal)),
+    }),
+  };
+  return toolkit({
+    name,
+    description: `The files of one folder${settings.write ? "" : ", read-only"}.`,
+    rules: 'Paths start from the root folder, which is ".", and are written with /.',
+    tools: { ...reading, ...(settings.write && writing) },
+    middleware,
+  });
+}
+
+async function inTime<T>(timeout: number, ctx: Pick<Context, "signal">, work: (signal: AbortSignal) => Promise<T>) {
+  const controller = new AbortController();
+  const message = `The search took over searchTimeout (${timeout} ms). Narrow it with path or glob.`;
+  const timer = setTimeout(() => controller.abort(new ToolError("timeout", message)), Math.min(timeout, LONGEST_TIMER));
+  const abort = (): void => controller.abort(ctx.signal.reason);
+  ctx.signal.addEventListener("abort", abort);
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}

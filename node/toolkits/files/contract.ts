@@ -1,0 +1,207 @@
+// What callers and models see of the toolkit.
+import { jsonSchema, stream } from "../../index.js";
+
+export interface ListInput {
+  path?: string;
+  recursive?: boolean;
+  limit?: number;
+  after?: string;
+}
+
+export interface FileEntry {
+  name: string;
+  /** From the root, with `/`. */
+  path: string;
+  type: "file" | "directory" | "link" | "other";
+  /** Of a file, in bytes. */
+  size?: number;
+  /** In ISO 8601. */
+  modified?: string;
+}
+
+export interface Listing {
+  path: string;
+  entries: FileEntry[];
+  /** There are more. Give this as `after`. */
+  next?: string;
+  unreadable?: string[];
+}
+
+export interface ReadInput {
+  path: string;
+  offset?: number;
+  length?: number;
+  startLine?: number;
+  endLine?: number;
+}
+
+export interface WriteParams {
+  path: string;
+  overwrite?: boolean;
+}
+
+export interface Written {
+  path: string;
+  size: number;
+}
+
+export interface EditInput {
+  path: string;
+  oldText: string;
+  newText: string;
+  all?: boolean;
+}
+
+export interface Edited extends Written {
+  replaced: number;
+}
+
+export interface SearchInput {
+  pattern?: string;
+  glob?: string;
+  path?: string;
+  literal?: boolean;
+  ignoreCase?: boolean;
+  all?: boolean;
+  limit?: number;
+}
+
+/** A search by name alone gives no `line` and `text`. */
+export interface FileMatch {
+  path: string;
+  line?: number;
+  text?: string;
+}
+
+export interface SearchResult {
+  matches: FileMatch[];
+  truncated: boolean;
+  unreadable?: string[];
+}
+
+const object = (properties: object, required: string[] = []) => ({ type: "object", properties, required });
+/** A misspelled `overwrite` must not pass in silence. */
+const closed = (properties: object, required: string[] = []) => ({
+  ...object(properties, required),
+  additionalProperties: false,
+});
+const text = (description: string, more = {}) => ({ type: "string", description, ...more });
+const flag = (description: string) => ({ type: "boolean", description });
+const whole = (description: string, more = {}) => ({ type: "integer", description, ...more });
+const path = (description: string) => text(description, { maxLength: 4096 });
+const [string, integer] = [{ type: "string" }, { type: "integer" }];
+const listOf = (items: object) => ({ type: "array", items });
+
+const FILE = path("The file, from the root folder, as in docs/notes.md.");
+const ENTRY = object(
+  {
+    name: string,
+    path: string,
+    type: { enum: ["file", "directory", "link", "other"] },
+    size: integer,
+    modified: string,
+  },
+  ["name", "path", "type"],
+);
+
+export const LIST = {
+  title: "List a folder",
+  description: "Lists a folder's entries by name, or gives the one entry of a file.",
+  summarize: "List {path}",
+  readOnly: true,
+  input: jsonSchema<ListInput>(
+    closed({
+      path: path('The folder. Default: the root, ".".'),
+      recursive: flag("Also list all folders below it."),
+      limit: whole("The most entries to give. Default: 100.", { minimum: 1, maximum: 10_000 }),
+      after: text("If a result has next, there are more entries: give that value here to get them."),
+    }),
+  ),
+  output: jsonSchema<Listing>(
+    object({ path: string, entries: listOf(ENTRY), next: string, unreadable: listOf(string) }, ["path", "entries"]),
+  ),
+};
+
+export const READ = {
+  title: "Read a file",
+  description:
+    "Gives a file, or a range of its lines or bytes. To see a text of over 15 KB, read about 200 lines at a time.",
+  summarize: "Read {path}",
+  readOnly: true,
+  input: jsonSchema<ReadInput>(
+    closed(
+      {
+        path: FILE,
+        startLine: whole("The first line to give, counted from 1.", { minimum: 1 }),
+        endLine: whole("The last line to give.", { minimum: 1 }),
+        offset: whole("The first byte to give, counted from 0, or from the end if negative. Not with lines."),
+        length: whole("The most bytes to give. Not with lines.", { minimum: 0 }),
+      },
+      ["path"],
+    ),
+  ),
+  output: stream("file"),
+};
+
+export const WRITE = {
+  title: "Write a file",
+  description: "Makes or replaces a file with the input, and makes the folders above it. To change a part, use edit.",
+  summarize: "Write {path}",
+  destructive: true,
+  input: stream(["file", "binary", "text"]),
+  params: jsonSchema<WriteParams>(
+    closed({ path: FILE, overwrite: flag("False leaves an existing file alone, and fails. Default: true.") }, ["path"]),
+  ),
+  output: jsonSchema<Written>(object({ path: string, size: integer }, ["path", "size"])),
+};
+
+export const EDIT = {
+  title: "Edit a text file",
+  description: "Replaces one exact passage of a text file. The file keeps its encoding and its kind of line ends.",
+  summarize: "Edit {path}",
+  destructive: true,
+  input: jsonSchema<EditInput>(
+    closed(
+      {
+        path: FILE,
+        oldText: text("The passage, with its spaces and tabs. It must be in the file exactly once.", { minLength: 1 }),
+        newText: text("What takes its place. Empty deletes it."),
+        all: flag("Replace it everywhere, however often it is there."),
+      },
+      ["path", "oldText", "newText"],
+    ),
+  ),
+  output: jsonSchema<Edited>(object({ path: string, size: integer, replaced: integer }, ["path", "size", "replaced"])),
+};
+
+export const SEARCH = {
+  title: "Search files",
+  description: "Finds the lines of text files that match pattern. With glob alone, finds files by name.",
+  summarize: "Search for {pattern}",
+  readOnly: true,
+  // The toolkit's searchTimeout ends it, which a user may set above the default silence.
+  idleTimeout: Infinity,
+  input: jsonSchema<SearchInput>(
+    closed({
+      pattern: text("A JavaScript regular expression, tried on each line.", { maxLength: 1000 }),
+      glob: text("Only files such as *.md. With a slash, as in src/**/*.{js,ts}, it starts at path.", {
+        maxLength: 256,
+      }),
+      path: path("The folder or file to search. Default: the root."),
+      literal: flag("The pattern is plain text."),
+      ignoreCase: flag("Capitals do not matter."),
+      all: flag("Also search in .git and node_modules."),
+      limit: whole("The most matches to give. Default: 50.", { minimum: 1, maximum: 10_000 }),
+    }),
+  ),
+  output: jsonSchema<SearchResult>(
+    object(
+      {
+        matches: listOf(object({ path: string, line: integer, text: string }, ["path"])),
+        truncated: { type: "boolean" },
+        unreadable: listOf(string),
+      },
+      ["matches", "truncated"],
+    ),
+  ),
+};

@@ -1,0 +1,100 @@
+import { Worker } from "node:worker_threads";
+import { ToolError } from "../../index.js";
+
+/** For one piece of text, on which a sound pattern takes milliseconds. */
+const STALL_TIME = 2000;
+const HEAP_MEGABYTES = 128;
+/** Of a longer line, this much around the match is given. */
+const SHOWN_LENGTH = 200;
+
+/** Text and not a module, so that it is there wherever a bundler puts this file. It runs as either kind of module. */
+const PROGRAM = String.raw`
+import("node:worker_threads").then(({ parentPort, workerData: { pattern, glob } }) => {
+  const shown = (line, index) => {
+    if (line.length <= ${SHOWN_LENGTH}) return line;
+    const start = Math.max(0, Math.min(index - ${SHOWN_LENGTH / 4}, line.length - ${SHOWN_LENGTH}));
+    const end = start + ${SHOWN_LENGTH};
+    const part = line.slice(start, end).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "");
+    return (start > 0 ? "…" : "") + part + (end < line.length ? "…" : "");
+  };
+  const scan = (text, limit) => {
+    const lines = text.split(/\r?\n/);
+    const breaks = lines.length - 1;
+    if (lines[breaks] === "") lines.pop();
+    const hits = [];
+    for (let at = 0; at < lines.length && hits.length < limit; at++) {
+      const index = lines[at].search(pattern);
+      if (index >= 0) hits.push([at, shown(lines[at], index)]);
+    }
+    return { hits, breaks };
+  };
+  parentPort.on("message", ({ paths, text, limit }) =>
+    parentPort.postMessage(paths ? paths.map((path) => glob.test(path)) : scan(text, limit)));
+  parentPort.postMessage("ready");
+});`;
+
+export interface Scan {
+  /** Each with its line's index in the piece. */
+  hits: [index: number, text: string][];
+  breaks: number;
+}
+
+/** Runs a caller's regular expressions on a thread that can be ended, since one can take years. */
+export class Matcher {
+  readonly #worker: Worker;
+  readonly #waiting: { resolve(answer: unknown): void; reject(error: unknown): void }[] = [];
+  #ready = false;
+  #timer: NodeJS.Timeout | undefined;
+  #failure: unknown;
+
+  constructor(expressions: { pattern: RegExp | undefined; glob: RegExp | undefined }) {
+    const resourceLimits = { maxOldGenerationSizeMb: HEAP_MEGABYTES };
+    this.#worker = new Worker(PROGRAM, { eval: true, workerData: expressions, execArgv: [], env: {}, resourceLimits });
+    this.#worker.on("error", (cause) => void this.close(tooSlow(cause)));
+    this.#worker.on("message", (answer) => {
+      if (this.#ready) this.#waiting.shift()?.resolve(answer);
+      this.#ready = true;
+      this.#watch();
+    });
+  }
+
+  /** Which of the paths the glob matches. */
+  choose(paths: string[]): Promise<boolean[]> {
+    return this.#ask({ paths });
+  }
+
+  /** The first `limit` lines that the pattern matches. */
+  scan(text: string, limit: number): Promise<Scan> {
+    return this.#ask({ text, limit });
+  }
+
+  /** What is open, or asked from now on, fails with `reason`. */
+  async close(reason: unknown): Promise<void> {
+    this.#failure ??= reason;
+    for (const { reject } of this.#waiting.splice(0)) reject(this.#failure);
+    this.#watch();
+    await this.#worker.terminate();
+  }
+
+  #ask<T>(question: object): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.#failure) return reject(this.#failure);
+      this.#worker.postMessage(question);
+      if (this.#waiting.push({ resolve, reject }) === 1) this.#watch();
+    });
+  }
+
+  #watch(): void {
+    clearTimeout(this.#timer);
+    const [first] = this.#waiting;
+    if (!this.#ready || !first) return;
+    // If it was this thread that stood still, the answer is read before an immediate runs.
+    const check = () => this.#waiting[0] === first && void this.close(tooSlow());
+    this.#timer = setTimeout(() => setImmediate(check), STALL_TIME);
+  }
+}
+
+function tooSlow(cause?: unknown): ToolError {
+  const advice = "Simplify it: repetition inside repetition, as in (a+)+, is the usual cause.";
+  return new ToolError("invalid_input", `The pattern or glob is too costly to match. ${advice}`, { cause });
+}

@@ -1,0 +1,32 @@
+import { constants } from "node:fs";
+import { access, type FileHandle } from "node:fs/promises";
+import { writeWhole } from "../../files.js";
+import { ToolError } from "../../index.js";
+import { codeOf, quoted, requireFile } from "./failures.js";
+import type { Place, Root } from "./root.js";
+
+/** Puts what `fill` writes in the file's place, whole or not at all. Its mode and, if possible, its owner stay. */
+export async function replace<T>(
+  root: Root,
+  { real, stats }: Place,
+  path: string,
+  fill: (handle: FileHandle) => Promise<T>,
+): Promise<T> {
+  if (stats) {
+    requireFile(stats, path);
+    // A rename would replace even a file that its owner made read-only.
+    await access(real, constants.W_OK);
+  }
+  let opened = false;
+  return writeWhole(real, async (handle) => {
+    opened = true;
+    await root.confirm(handle, real, path);
+    if (stats) await handle.chown(stats.uid, stats.gid).catch(() => handle.chown(-1, stats.gid).catch(() => {}));
+    const result = await fill(handle);
+    await root.confirm(handle, real, path);
+    return result;
+  }).catch((error: unknown) => {
+    if (opened || codeOf(error) !== undefined) throw error;
+    throw new ToolError("conflict", `${quoted(path)} is no longer a file.`);
+  });
+}

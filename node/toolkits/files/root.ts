@@ -1,0 +1,136 @@
+import { constants, type Stats } from "node:fs";
+import { type FileHandle, lstat, open, readlink, realpath, stat } from "node:fs/promises";
+import { dirname, isAbsolute, join, parse, relative, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { ToolError } from "../../index.js";
+import { codeOf, outside, quoted, requireFile } from "./failures.js";
+
+const WINDOWS = process.platform === "win32";
+const SEPARATOR = WINDOWS ? /[\\/]/ : "/";
+/** Devices, drives, alternate streams, and endings that Windows drops. */
+const SPECIAL_ON_WINDOWS = /^(con|prn|aux|nul|com\d|lpt\d|conin\$|conout\$)(\.|$)|:|[. ]$/i;
+/** As many as Linux follows. */
+const MAX_LINKS = 40;
+
+/** Where a path leads. */
+export interface Place {
+  /** Absolute, inside the root and free of symbolic links. */
+  readonly real: string;
+  /** From the root, with `/`. The root itself is `.`. */
+  readonly path: string;
+  /** Absent if nothing is there. */
+  readonly stats: Stats | undefined;
+}
+
+export interface OpenFile {
+  readonly handle: FileHandle;
+  readonly stats: Stats;
+}
+
+const namesOf = (path: string): string[] => path.split(SEPARATOR).filter((name) => name !== "" && name !== ".");
+
+const systemError = (code: string): Error => Object.assign(new Error(code), { code });
+
+export function statsAt(real: string): Promise<Stats | undefined> {
+  return lstat(real).catch((error: unknown) => (codeOf(error) === "ENOENT" ? undefined : Promise.reject(error)));
+}
+
+/** A folder that no path leaves. */
+export class Root {
+  readonly real: string;
+  readonly #given: string;
+
+  private constructor(real: string, given: string) {
+    this.real = real;
+    this.#given = given;
+  }
+
+  /** Throws a `TypeError` unless `folder` is one. */
+  static async at(folder: string | URL): Promise<Root> {
+    const given = resolve(folder instanceof URL ? fileURLToPath(folder) : folder);
+    const real = await realpath(given).catch((error: unknown) => {
+      const reason = codeOf(error) === "ENOENT" ? "does not exist" : `cannot be opened (${codeOf(error)})`;
+      throw new TypeError(`The folder ${quoted(given)} ${reason}.`);
+    });
+    if (!(await stat(real)).isDirectory()) throw new TypeError(`${quoted(given)} is not a folder.`);
+    return new Root(real, given);
+  }
+
+  /** Where `path` leads, which need not exist. The caller's own steps never look at anything outside. */
+  async locate(path: string): Promise<Place> {
+    const links = { left: MAX_LINKS };
+    let real = this.real;
+    for (const name of this.#steps(path)) {
+      real = await step(real, name, links).catch((error: NodeJS.ErrnoException) => {
+        // How a link fails out there is no more the caller's business than where it leads.
+        throw error.path === undefined || this.#holds(error.path) ? error : outside(path);
+      });
+      if (!this.#holds(real)) throw outside(path);
+    }
+    const inside = relative(this.real, real).split(sep).join("/");
+    return { real, path: inside || ".", stats: await statsAt(real) };
+  }
+
+  /** Where `path` leads, which must exist. macOS saves accents decomposed, and nobody types them so. */
+  async find(path: string): Promise<Place & { stats: Stats }> {
+    for (const spelling of new Set([path, path.normalize("NFC"), path.normalize("NFD")])) {
+      const { stats, ...place } = await this.locate(spelling);
+      if (stats) return { ...place, stats };
+    }
+    throw systemError("ENOENT");
+  }
+
+  /** Opens a regular file for reading. `path` is for errors. */
+  async open(real: string, path: string): Promise<OpenFile> {
+    // A FIFO that took the file's place would wait for a writer.
+    const handle = await open(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+    try {
+      const [stats] = await Promise.all([handle.stat(), this.confirm(handle, real, path)]);
+      requireFile(stats, path);
+      return { handle, stats };
+    } catch (error) {
+      await handle.close();
+      throw error;
+    }
+  }
+
+  /**
+   * Another process may have put a link in a folder's place since `real` was located. Linux says where the open file
+   * is. Elsewhere, the way to it is looked at again.
+   */
+  async confirm(handle: FileHandle, real: string, path: string): Promise<void> {
+    const actual = await readlink(`/proc/self/fd/${handle.fd}`).catch(() => realpath(dirname(real)));
+    if (!this.#holds(actual)) throw outside(path);
+  }
+
+  #holds(real: string): boolean {
+    return real === this.real || real.startsWith(this.real.endsWith(sep) ? this.real : this.real + sep);
+  }
+
+  #steps(path: string): string[] {
+    if (path.includes("\0") || !path.isWellFormed()) {
+      throw new ToolError("invalid_input", `${quoted(path)} holds a character that no file's name can.`);
+    }
+    let names = namesOf(path);
+    if (isAbsolute(path)) {
+      const start = [this.real, this.#given].map(namesOf).find((own) => own.every((name, at) => name === names[at]));
+      if (!start) throw outside(path);
+      names = names.slice(start.length);
+    }
+    if (WINDOWS && names.some((name) => name !== ".." && SPECIAL_ON_WINDOWS.test(name))) throw outside(path);
+    return names;
+  }
+}
+
+/** Goes from a real path to `name` in it, and on to the end of a link, even one to nothing. */
+async function step(from: string, name: string, links: { left: number }): Promise<string> {
+  if (name === "..") return dirname(from);
+  const next = join(from, name);
+  if (!(await statsAt(next))?.isSymbolicLink()) return next;
+  if (links.left-- === 0) throw Object.assign(systemError("ELOOP"), { path: next });
+  const target = await readlink(next);
+  const { root } = parse(target);
+  let real = root || from;
+  for (const each of namesOf(target.slice(root.length))) real = await step(real, each, links);
+  return real;
+}

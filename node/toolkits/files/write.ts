@@ -1,0 +1,81 @@
+import { type FileHandle, mkdir, rmdir } from "node:fs/promises";
+import { dirname } from "node:path";
+import { type BinaryContent, type FileContent, isFile, ToolError } from "../../index.js";
+import type { WriteParams, Written } from "./contract.js";
+import { quoted } from "./failures.js";
+import { replace } from "./replace.js";
+import { type Root, statsAt } from "./root.js";
+import { requireSize, utf8Of } from "./text.js";
+import { takeTurn } from "./turns.js";
+
+type Pieces = AsyncIterable<FileContent | BinaryContent | string>;
+
+/** One write must not remove an empty folder that another is about to use. No path is this key. */
+const FOLDERS = "";
+
+export async function write(
+  root: Root,
+  pieces: Pieces,
+  { path, overwrite = true }: WriteParams,
+  maxWriteBytes: number,
+  signal: AbortSignal,
+): Promise<Written> {
+  const place = await root.locate(path);
+  if (/(^|\/)\.{0,2}$/.test(path)) throw new ToolError("invalid_input", `${quoted(path)} names a folder, not a file.`);
+  const exists = () => new ToolError("exists", `${quoted(path)} exists already, and overwrite is false.`);
+  if (place.stats && !overwrite) throw exists();
+
+  const folder = dirname(place.real);
+  let made: string | undefined;
+  let endTurn = await takeTurn(FOLDERS);
+  try {
+    made = await mkdir(folder, { recursive: true });
+    return await replace(root, place, path, async (handle) => {
+      endTurn();
+      const size = await receive(pieces, handle, (bytes) =>
+        requireSize(`${quoted(path)} would have at least`, bytes, "maxWriteBytes", maxWriteBytes),
+      );
+      // Taken only now, so that a slow sender holds up nobody.
+      endTurn = await takeTurn(place.real);
+      if (!overwrite && (await statsAt(place.real))) throw exists();
+      signal.throwIfAborted();
+      return { path: place.path, size };
+    });
+  } catch (error) {
+    endTurn();
+    if (made !== undefined) {
+      endTurn = await takeTurn(FOLDERS);
+      for (let at = folder; at.length >= made.length; at = dirname(at)) await rmdir(at).catch(() => {});
+    }
+    throw error;
+  } finally {
+    endTurn();
+  }
+}
+
+async function receive(pieces: Pieces, handle: FileHandle, checkSize: (bytes: number) => void): Promise<number> {
+  let size = 0;
+  for await (const bytes of utf8Of(oneFile(pieces, checkSize))) {
+    size += bytes.length;
+    checkSize(size);
+    await handle.writeFile(bytes);
+  }
+  return size;
+}
+
+/** The SDK holds each file to its declared size. This sees to it that a file comes alone. */
+async function* oneFile(pieces: Pieces, checkSize: (bytes: number) => void): Pieces {
+  let state: "nothing" | "in file" | "after file" | "no file" = "nothing";
+  for await (const piece of pieces) {
+    if (state === "after file" || state === (isFile(piece) ? "no file" : "in file")) {
+      throw new ToolError("invalid_input", "write takes one file, and got more. Make a call for each.");
+    }
+    if (isFile(piece)) checkSize(piece.size);
+    state = !isFile(piece)
+      ? "no file"
+      : (piece.offset ?? 0) + piece.data.length < piece.size
+        ? "in file"
+        : "after file";
+    yield piece;
+  }
+}

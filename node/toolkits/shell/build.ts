@@ -1,0 +1,46 @@
+import { type AnyToolkit, type Middleware, tool, toolkit } from "../../index.js";
+import { Root } from "../files/root.js";
+import { type Command, RUN, SPAWN } from "./contract.js";
+import { readOptions, type ShellOptions } from "./options.js";
+import { Runner } from "./runner.js";
+import { askAtTerminal } from "./terminal.js";
+
+export async function buildToolkit(options: ShellOptions): Promise<AnyToolkit> {
+  const settings = readOptions(options);
+  const { name, allow, approval = false } = settings;
+  const runner = new Runner(await Root.at(settings.cwd), settings);
+  // Nobody is asked about a command that would not run, and its caller learns that it has not started.
+  const check: Middleware = async ({ tool, input, ctx }, next) => {
+    await runner.check((tool.input.stream ? ctx.params : input) as Command);
+    return next();
+  };
+  const unlisted = ({ command }: Command): boolean => !allow.includes(command);
+  const programs = allow.length > 0 && `Allowed programs: ${allow.join(", ")}.`;
+  const asked = approval && `A person must approve ${approval === true ? "each command" : "any other"}.`;
+  const traits = (description: string) => ({
+    description: [description, programs, asked].filter(Boolean).join(" "),
+    // Without tokens anyone may answer for a person, the caller included.
+    ...(approval && { approveWithoutTokens: askAtTerminal }),
+  });
+  const kit = toolkit({
+    name,
+    description: "Runs programs on its host's machine.",
+    middleware: [...settings.middleware, check],
+    tools: {
+      run: tool({
+        ...RUN,
+        ...traits(RUN.description),
+        approval: approval === "unlisted" ? unlisted : approval,
+        run: (input, { signal }) => runner.run(input, signal),
+      }),
+      spawn: tool({
+        ...SPAWN,
+        ...traits(SPAWN.description),
+        approval: approval === "unlisted" ? (_, { params }) => unlisted(params) : approval,
+        run: (pieces, { params, signal }) => runner.spawn(params, pieces, signal),
+      }),
+    },
+  });
+  const close = (): Promise<void> => runner.close();
+  return Object.assign(kit, { close, [Symbol.asyncDispose]: close });
+}

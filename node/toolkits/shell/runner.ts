@@ -1,0 +1,109 @@
+import { type BinaryContent, binary, type FileContent, isToolError, ToolError } from "../../index.js";
+import type { Root } from "../files/root.js";
+import { utf8Of } from "../files/text.js";
+import { admit } from "./admit.js";
+import type { Command, RunInput, ShellEvent, ShellExit, ShellResult, SpawnParams } from "./contract.js";
+import { KeptOutput } from "./kept-output.js";
+import type { Settings } from "./options.js";
+import { type Output, Program } from "./program.js";
+
+/** Of each output, in the error of a command that timed out. */
+const LAST_WORDS = 400;
+
+type Pieces = AsyncIterable<BinaryContent | FileContent | string | undefined>;
+
+/** The commands of one toolkit. */
+export class Runner {
+  readonly #root: Root;
+  readonly #settings: Settings;
+  readonly #running = new Set<Promise<Program>>();
+  #closed = false;
+
+  constructor(root: Root, settings: Settings) {
+    this.#root = root;
+    this.#settings = settings;
+  }
+
+  /** Throws what would keep the command from starting now. */
+  async check(command: Command): Promise<void> {
+    await admit(command, this.#root, this.#settings);
+    this.#checkRoom();
+  }
+
+  async run(input: RunInput, signal: AbortSignal): Promise<ShellResult> {
+    const { maxOutputBytes } = this.#settings;
+    const [stdout, stderr] = [new KeptOutput(maxOutputBytes), new KeptOutput(maxOutputBytes)];
+    let exit!: ShellExit;
+    try {
+      for await (const each of this.#execute(input, input.stdin ? [input.stdin] : [], signal)) {
+        if ("data" in each) (each.from === "stdout" ? stdout : stderr).add(each.data);
+        else exit = each;
+      }
+    } catch (error) {
+      if (signal.aborted || !isToolError(error) || error.code !== "timeout") throw error;
+      const last = (kept: KeptOutput): string => kept.text().slice(-LAST_WORDS).toWellFormed();
+      throw new ToolError("timeout", error.message, { data: { stdout: last(stdout), stderr: last(stderr) } });
+    }
+    return { ...exit, truncated: stdout.truncated || stderr.truncated, stdout: stdout.text(), stderr: stderr.text() };
+  }
+
+  async *spawn(params: SpawnParams, pieces: Pieces, signal: AbortSignal): AsyncGenerator<ShellEvent | BinaryContent> {
+    const decoder = () => new TextDecoder("utf-8", { ignoreBOM: true });
+    const decoders = { stdout: decoder(), stderr: decoder() };
+    const decode = (from: Output["from"], data?: Buffer): ShellEvent[] => {
+      const text = decoders[from].decode(data, { stream: data !== undefined });
+      return text ? [{ [from]: text } as ShellEvent] : [];
+    };
+    for await (const each of this.#execute(params, utf8Of(pieces), signal)) {
+      if (!("data" in each)) yield* [...decode("stdout"), ...decode("stderr"), each];
+      else if (params.binary && each.from === "stdout") yield binary(each.data);
+      else yield* decode(each.from, each.data);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    const end = (program: Program): Promise<void> => {
+      program.stop(new ToolError("cancelled", "The command was ended, because its toolkit was closed."));
+      return program.gone;
+    };
+    await Promise.allSettled([...this.#running].map((starting) => starting.then(end)));
+  }
+
+  /** The output, and then the exit. */
+  async *#execute(
+    command: Command,
+    input: Parameters<Program["feed"]>[0],
+    signal: AbortSignal,
+  ): AsyncGenerator<Output | ShellExit> {
+    // Again, because an approval may have taken hours.
+    const launch = await admit(command, this.#root, this.#settings);
+    this.#checkRoom();
+    signal.throwIfAborted();
+    const starting = Program.start(launch);
+    const release = () => this.#running.delete(starting);
+    this.#running.add(starting);
+    void starting.then(({ gone }) => gone).then(release, release);
+    const program = await starting;
+    const abort = (): void => program.stop(signal.reason);
+    let exit: ShellExit;
+    try {
+      signal.addEventListener("abort", abort);
+      signal.throwIfAborted();
+      void program.feed(input);
+      exit = yield* program.output();
+    } finally {
+      signal.removeEventListener("abort", abort);
+      program.stop(new ToolError("cancelled", "The command's call has ended."));
+      await program.gone;
+    }
+    yield exit;
+  }
+
+  #checkRoom(): void {
+    const { name, maxCommands } = this.#settings;
+    if (this.#closed) throw new ToolError("unavailable", `The toolkit ${name} is closed.`);
+    if (this.#running.size < maxCommands) return;
+    throw new ToolError("overloaded", `${name} is running maxCommands (${maxCommands}) already. Try again later.`);
+  }
+}

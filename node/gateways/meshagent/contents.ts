@@ -3,7 +3,7 @@
 import type { FileFields } from "../../../protocol/content.js";
 import { isRecord } from "../../../protocol/content.js";
 import { messageOf } from "../../../protocol/errors.js";
-import { binary, file, isBinary, isFile, isLink, json, link, type Spec, ToolError } from "../../index.js";
+import { binary, file, isBinary, isFile, isLink, isToolError, json, link, type Spec, ToolError } from "../../index.js";
 import { statusOf } from "../status.js";
 import type { Header, Packed } from "./packets.js";
 
@@ -87,7 +87,9 @@ export function writeContent(value: unknown, { types }: Spec): Packed {
 /** MeshAgent's codes are numbers: a MeshAgent host's own, or else the HTTP status that fits. */
 export function writeError(error: ToolError): Packed {
   const own = isRecord(error.data) && error.data.meshagentCode;
-  return { header: { type: "error", text: error.message, code: Number.isInteger(own) ? own : statusOf(error) } };
+  // A limit that a streamed input broke is the cause of its call's error.
+  const decisive = error.code === "invalid_input" && isToolError(error.cause) ? error.cause : error;
+  return { header: { type: "error", text: error.message, code: Number.isInteger(own) ? own : statusOf(decisive) } };
 }
 
 export function writeClose(error?: ToolError): Packed {

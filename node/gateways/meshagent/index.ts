@@ -1,5 +1,5 @@
 // The MeshAgent gateway: each socket of an unmodified MeshAgent client is one participant.
-import { type IncomingMessage, STATUS_CODES } from "node:http";
+import type { IncomingMessage } from "node:http";
 import { WebSocketServer } from "ws";
 import { KiB } from "../../../protocol/limits.js";
 import { isToolError, type Room } from "../../index.js";
@@ -12,6 +12,7 @@ import { MAX_BODY_BYTES } from "./packets.js";
 import { RESTARTING, Session } from "./session.js";
 
 const TOKEN_PROTOCOL = "meshagent-room.";
+const TRY_AGAIN_LATER = 1013;
 
 function tokenProtocol({ headers }: IncomingMessage): string | undefined {
   const offered = headers["sec-websocket-protocol"]?.split(",").map((protocol) => protocol.trim());
@@ -36,9 +37,12 @@ export const createGateway: CreateGateway = ({ path, keyed, logger }) => {
         room = await visit.connect({ token: keyed ? (given ?? undefined) : undefined });
       } catch (error) {
         if (!isToolError(error)) throw error;
-        // The client gives up at 403 and 404, and tries again after any other status.
-        const status = error.code === "denied" ? 403 : error.retryable || error.code === "timeout" ? 503 : 404;
-        return refuseUpgrade(socket, `${status} ${STATUS_CODES[status]}`, error.message);
+        // The client gives up at 403 and 404. It would try again after a 503, but in Node 0.39 throws an uncaught error.
+        if (!error.retryable && error.code !== "timeout")
+          return refuseUpgrade(socket, error.code === "denied" ? "403 Forbidden" : "404 Not Found", error.message);
+        return sockets.handleUpgrade(request, socket, head, (ws) =>
+          ws.on("error", () => {}).close(TRY_AGAIN_LATER, `The server cannot take this client now (${error.code}).`),
+        );
       }
       // A handshake that fails tells nobody.
       const abandon = (): void => void room.close({ drain: 0 });

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { binary, collectFile, content, file, link, stream, ToolError, tool, toolkit } from "toolroom";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
+import { MAX_BODY_BYTES, toPackets } from "../../../node/gateways/meshagent/packets.js";
 import { add, collect, from, held, latch } from "../../support/room.js";
 import { failure, until } from "../../support/server.js";
 import { json, M, stage, text } from "./meshagent-stage.js";
@@ -197,4 +198,20 @@ test("a malformed packet closes that connection alone, and its participant leave
 test("a server that closes asks its clients to come back", async () => {
   const { mesh, server } = await stage();
   expect((await Promise.all([once(mesh.socket, "close"), server.close()]))[0][0]).toBe(1012);
+});
+
+test("a full server turns a client away with a close code, since a status would crash it", async () => {
+  const { url, token } = await stage({}, { limits: { maxParticipants: 2 } });
+  expect((await once(dial(`${url}?token=${await token()}`), "close"))[0]).toBe(1013);
+});
+
+test("a message over the limit fails its own call, whose input does not end cleanly", async () => {
+  const { mesh } = await stage({ all: tool({ input: stream(), run: collect }) });
+  const open = { type: "control", method: "open" };
+  const result = failure(mesh.sendRequest("room.invoke_tool", at("all", { tool_call_id: "a", arguments: open })));
+  await mesh.listToolkits();
+  const chunk = { header: { tool_call_id: "a", chunk: { type: "binary" } }, payload: new Uint8Array(MAX_BODY_BYTES) };
+  for (const packet of toPackets(999n, "room.tool_call_request_chunk", chunk)) mesh.socket.send(packet);
+  await mesh.sendRequest("room.tool_call_request_chunk", { tool_call_id: "a", chunk: { ...open, method: "close" } });
+  expect(await result).toMatchObject({ code: 413, message: expect.stringContaining("maxContentBytes") });
 });

@@ -30,8 +30,8 @@ export const control = (method, statusCode?) => new M.ControlContent({ method, s
 const EVERYTHING = { host: ["*"], call: ["*"] };
 
 /** A server, a toolroom participant that hosts `tools` as `k`, and a MeshAgent client. */
-export async function stage(tools = {}) {
-  const place = await startServer();
+export async function stage(tools = {}, options = {}) {
+  const place = await startServer(options);
   const url = `${place.server.url}/meshagent/rooms/demo`;
   const room = await place.join({ name: "native", ...EVERYTHING });
   await room.host(toolkit({ name: "k", tools }));

@@ -83,6 +83,7 @@ export class Entrance implements Handlers {
     const closed = route !== undefined && drain.refusing;
     let address: string | undefined;
     if (request.headers[HOP_HEADER] === undefined) {
+      if (closed && route) return this.#turnAway(destination, request, socket, head, draining());
       if (closed) return refuseUpgrade(socket, "503 Service Unavailable", draining().message);
       address = addressOf(request);
       if (cluster && (await cluster.relay.upgrade(destination, address, request, socket, head))) return;
@@ -97,7 +98,8 @@ export class Entrance implements Handlers {
 
   /** A room's client is told in a frame, since a page cannot read why a handshake failed. */
   #turnAway(to: Destination, request: IncomingMessage, socket: Duplex, head: Buffer, { code, message }: ToolError) {
-    if (to.gateway) refuseUpgrade(socket, "503 Service Unavailable", message);
+    // In Node, a MeshAgent 0.39 client throws an uncaught error at any status, and tries again after a cut.
+    if (to.gateway) socket.destroy();
     else this.#settings.upgrader.upgrade(to.room, "", request, socket, head, { code, message, retry: "yes" });
   }
 

@@ -7,8 +7,8 @@ import { median } from "../harness/statistics.js";
 export type Pace = "inTurn" | "atOnce";
 
 const CALLS = 200;
-const WARM_UP = 30;
-const SAMPLES = 40;
+const WARM_UP = 15;
+const SAMPLES = 21;
 const PAUSE = 20;
 
 const ORDER = '{ id, sku: "tea-" + id, quantity: 2, price: 4.5, tags: ["new", "gift"] }';

@@ -87,6 +87,7 @@ export class Run {
 
   #receive(message: FromSandbox): void {
     if (message.type === "idle") this.#takeTurn(message);
+    else if (message.type === "requests") this.#takeAll(message.requests);
     else if (message.type === "log") this.#logs.push(message.text);
     else if (message.type === "loading") this.#loading = message.loading;
     else if (message.type === "halted") this.#exceed(message.limit, message.stack);
@@ -100,13 +101,17 @@ export class Run {
   #takeTurn(idle: Idle): void {
     this.#computed = idle.spent;
     this.#conversation.resume(idle);
+    this.#takeAll(idle.requests);
+    if (this.#conversation.turn === "run" && this.#requests.unanswered === 0)
+      this.#finish({ code: "failed", message: "The program awaits a promise that nothing will ever settle." });
+  }
+
+  #takeAll(requests: string): void {
     try {
-      for (const line of idle.requests.split("\n")) if (line && !this.#over) this.#take(line);
+      for (const line of requests.split("\n")) if (line && !this.#over) this.#take(line);
     } catch (error) {
       this.#break(messageOf(error));
     }
-    if (this.#conversation.turn === "run" && this.#requests.unanswered === 0)
-      this.#finish({ code: "failed", message: "The program awaits a promise that nothing will ever settle." });
   }
 
   #take(line: string): void {

@@ -15,8 +15,12 @@ const STACK_BYTES = 1 << 20;
 /** Given back when memory runs out, which leaves room to ask where the program is. */
 const RESERVE_BYTES = 65_536;
 
+/** How much of its requests a program may send before its turn ends. */
+const EARLY_LENGTH = 1 << 20;
+
 export interface EngineEvents {
   log(text: string): void;
+  requests(requests: string): void;
   /** Must end the thread. Returning would let the program catch its limit. */
   halt(limit: RunLimit, stack: string): never;
 }
@@ -41,6 +45,7 @@ export class Engine {
   readonly #events: EngineEvents;
   readonly #computeTime: number;
   #deadline = Infinity;
+  #sentEarly = 0;
   #halting = false;
 
   static async create(setup: SandboxSetup, events: EngineEvents): Promise<Engine> {
@@ -69,8 +74,14 @@ export class Engine {
       events.log(text);
     });
     const tooManyCalls = vm.newFunction("tooManyCalls", () => this.#halt("maxCalls"));
+    const flush = vm.newFunction("flush", () => {
+      if (this.#sentEarly > EARLY_LENGTH) return;
+      const requests = this.#text("take");
+      this.#sentEarly += requests.length;
+      if (requests) events.requests(requests);
+    });
     const make = vm.evalCode(`(${guest})`, "sandbox.js", { type: "global", strict: true }).unwrap();
-    const made = vm.callFunction(make, vm.undefined, log, tooManyCalls, vm.newNumber(limits.maxCalls)).unwrap();
+    const made = vm.callFunction(make, vm.undefined, log, flush, tooManyCalls, vm.newNumber(limits.maxCalls)).unwrap();
     const get = (name: keyof Guest) => vm.getProp(made, name);
     this.#guest = { start: get("start"), deliver: get("deliver"), take: get("take"), stack: get("stack") };
   }
@@ -78,6 +89,7 @@ export class Engine {
   /** Counts `work` as the program's computing. */
   compute<T>(work: () => T): T {
     const start = performance.now();
+    this.#sentEarly = 0;
     this.#deadline = start + this.#computeTime - this.spent;
     try {
       return work();

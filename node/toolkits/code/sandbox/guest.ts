@@ -14,9 +14,16 @@ export interface Guest {
  * Makes a program's globals. Its source is evaluated inside the sandbox, so it can use nothing else of this module. It
  * holds no power: the run checks every request as if the program had written it.
  */
-export function guest(log: (text: string) => void, tooManyCalls: () => void, maxCalls: number): Guest {
+export function guest(
+  log: (text: string) => void,
+  flush: () => void,
+  tooManyCalls: () => void,
+  maxCalls: number,
+): Guest {
   /** The host parses this much between its other work. */
   const BATCH_LENGTH = 1 << 20;
+  /** This many calls are worth a message of their own. */
+  const EARLY_BATCH = 32;
   const { parse, stringify } = JSON;
   const scope = globalThis as Record<string, unknown>;
   const waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void; site: Error }>();
@@ -72,6 +79,7 @@ export function guest(log: (text: string) => void, tooManyCalls: () => void, max
 
   function callOf(name: string, input: unknown, options: unknown, id: number, site: Error): string {
     if (++calls > maxCalls) tooManyCalls();
+    if (outbox.length >= EARLY_BATCH) flush();
     const rest = options === undefined ? "null" : stringify(options, asData);
     if (input instanceof Stream) return `[${name},["pipe",${input.claim(id)}],${rest}]`;
     if (!(input as AsyncIterable<unknown> | undefined)?.[Symbol.asyncIterator])

@@ -7,6 +7,11 @@ export interface SandboxSetup {
   limits: CodeLimits;
 }
 
+export interface WorkerData extends SandboxSetup {
+  /** Counts the messages sent to the worker, which sleeps on it. That wakes it sooner than its event loop would. */
+  bell: Int32Array;
+}
+
 export interface Start {
   type: "start";
   code: string;
@@ -60,6 +65,8 @@ export interface Thrown {
 export type FromSandbox =
   | Idle
   | { type: "ready" }
+  /** Ahead of `idle`, so that the first of many calls travel while the program makes the rest. */
+  | { type: "requests"; requests: string }
   | { type: "log"; text: string }
   /** It is loading a package, which is not the program's time. */
   | { type: "loading"; loading: boolean }

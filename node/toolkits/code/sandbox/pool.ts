@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { Worker } from "node:worker_threads";
 import type { CodeLimits } from "../limits.js";
-import type { FromSandbox, SandboxSetup, ToSandbox } from "./messages.js";
+import type { FromSandbox, SandboxSetup, ToSandbox, WorkerData } from "./messages.js";
 
 /** How long a thread beyond the first stays warm. */
 const IDLE_TIME = 30_000;
@@ -20,11 +20,13 @@ export class Sandbox {
   /** Rejects if it cannot start. */
   readonly ready: Promise<void>;
   readonly worker: Worker;
+  readonly #bell = new Int32Array(new SharedArrayBuffer(4));
+  #used = false;
 
   constructor(setup: SandboxSetup) {
     // Found by the package's own name, which holds wherever the build puts this code.
     this.worker = new Worker(join(dirname(resolve("toolroom/package.json")), "dist/code-worker.js"), {
-      workerData: setup,
+      workerData: { ...setup, bell: this.#bell } satisfies WorkerData,
       env: {},
       execArgv: [],
       resourceLimits: { stackSizeMb: STACK_MEGABYTES },
@@ -46,7 +48,15 @@ export class Sandbox {
   }
 
   post(message: ToSandbox): void {
+    this.#used = message.type !== "reset";
     this.worker.postMessage(message);
+    Atomics.add(this.#bell, 0, 1);
+    Atomics.notify(this.#bell, 0);
+  }
+
+  /** Drops the last run's engine, and makes the next one's. */
+  reset(): void {
+    if (this.#used) this.post({ type: "reset" });
   }
 }
 
@@ -81,6 +91,7 @@ export class Pool {
       return created;
     }
     sandbox.worker.ref();
+    sandbox.reset();
     return sandbox;
   }
 
@@ -88,7 +99,8 @@ export class Pool {
   release(sandbox: Sandbox, reusable: boolean): void {
     sandbox.onMessage = undefined;
     if (reusable && !this.#closed) {
-      sandbox.post({ type: "reset" });
+      // Once the run's result has left, so that the two do not compete for a core.
+      setImmediate(() => this.#idle.includes(sandbox) && sandbox.reset());
       this.#rest(sandbox);
       return;
     }

@@ -1,16 +1,19 @@
 // The thread in which programs run, one after another. It is a build entry of its own.
-import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { setImmediate } from "node:timers/promises";
+import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { messageOf } from "../../../../protocol/errors.js";
 import { ResultChecks } from "./checks.js";
 import { Engine, Unreadable } from "./engine.js";
-import type { FromSandbox, Replies, SandboxSetup, Start, ToSandbox } from "./messages.js";
+import type { FromSandbox, Replies, Start, ToSandbox, WorkerData } from "./messages.js";
 import { mayHaveTypeArguments, stripTypes, wrap } from "./source.js";
 
+const { bell, ...setup } = workerData as WorkerData;
 const port = parentPort as MessagePort;
 const post = (message: FromSandbox): void => port.postMessage(message);
 
 function createEngine(): Promise<Engine> {
-  return Engine.create(workerData as SandboxSetup, {
+  return Engine.create(setup, {
+    requests: (requests) => post({ type: "requests", requests }),
     log: (text) => post({ type: "log", text }),
     halt(limit, stack) {
       post({ type: "halted", limit, stack });
@@ -74,6 +77,8 @@ function turn(begin: (refused: number[]) => void): void {
 }
 
 async function reset(): Promise<void> {
+  // The event loop's turn, in which it frees what the last run has left.
+  await setImmediate();
   checks = new ResultChecks();
   engine = await createEngine();
 }
@@ -88,8 +93,9 @@ function report(error: unknown): void {
   else post({ type: "crashed", message: messageOf(error).slice(0, 1000) });
 }
 
-let handled = Promise.resolve();
-port.on("message", (message: ToSandbox) => {
-  handled = handled.then(() => handle(message)).catch(report);
-});
+port.ref();
 post({ type: "ready" });
+for (let handled = 0; ; handled = (handled + 1) | 0) {
+  while (Atomics.load(bell, 0) === handled) Atomics.wait(bell, 0, handled);
+  await handle(receiveMessageOnPort(port)?.message).catch(report);
+}

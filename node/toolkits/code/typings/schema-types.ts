@@ -125,7 +125,9 @@ export class SchemaTypes {
   #object({ properties, required, additionalProperties, patternProperties }: Keywords, depth: number): Written {
     const needed = new Set(Array.isArray(required) ? required : []);
     const members = Object.entries(isRecord(properties) ? properties : {}).map(([name, schema]) => {
-      const type = this.#type(schema, depth).text;
+      // To TypeScript, an object that leaves out `constructor` still has one.
+      const inherited = !needed.has(name) && typeof ({} as Keywords)[name] === "function" ? " | Function" : "";
+      const type = this.#type(schema, depth).text + inherited;
       return `${describe(schema)}${propertyName(name)}${needed.has(name) ? "" : "?"}: ${type};`;
     });
     const extra = [additionalProperties, ...Object.values(isRecord(patternProperties) ? patternProperties : {})];

@@ -67,8 +67,10 @@ export class Calls {
 
   constructor(setup: CallsSetup) {
     this.#setup = setup;
-    // Someone who is not in the room has no grants. Whoever acts for them answers with its own, as `Callable` checks.
-    this.#withinGrants = !setup.ctx.onBehalfOf?.id.startsWith("subject:");
+    // The server knows no grants of someone who is absent, as a background run's caller may come to be. `Callable`
+    // checks the caller's own in every case.
+    const { onBehalfOf, key } = setup.ctx;
+    this.#withinGrants = onBehalfOf ? !onBehalfOf.id.startsWith("subject:") : key === undefined;
   }
 
   /** Gives a request its place in the list and its key. Nothing is sent yet. `text` is its JSON. */
@@ -134,7 +136,8 @@ export class Calls {
 
   end(call: ProgramCall, outcome: string): void {
     if (!this.#open.delete(call)) return;
-    call.record.outcome = outcome;
+    // The sandbox may have refused an item of its stream.
+    if (call.record.outcome !== "invalid_output") call.record.outcome = outcome;
     call.record.duration = Math.round(performance.now() - call.startedAt);
     if (call.source) this.end(call.source, "cancelled");
   }

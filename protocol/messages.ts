@@ -29,6 +29,8 @@ export interface Welcome extends Identity {
   /** The resume window that the server honours. */
   window: number;
   maxOpenCalls: number;
+  /** The server checks no tokens, so everyone has every grant. */
+  keyless?: true;
   features: string[];
 }
 

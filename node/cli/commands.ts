@@ -12,6 +12,7 @@ export const COMMANDS: Record<string, Entry> = {
   ls: { summary: "list a room's tools", load: () => import("./commands/ls.js") },
   call: { summary: "call a tool", load: () => import("./commands/call.js") },
   types: { summary: "write a room's tools as TypeScript contracts", load: () => import("./commands/types.js") },
+  cp: { summary: "copy files to and from a peer's folder", load: () => import("./commands/cp.js") },
   token: { summary: "sign a token that admits its bearer to a room", load: () => import("./commands/token.js") },
   mcp: { summary: "serve a room to an MCP client on stdio", load: () => import("./commands/mcp.js") },
   operator: {

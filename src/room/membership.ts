@@ -46,6 +46,7 @@ export class Membership implements ConnectionEvents, Directory {
   hosting: Hosting | undefined;
   readonly observing: Observing;
   self!: Participant;
+  #keyless: Welcome["keyless"];
   status: RoomStatus = "reconnecting";
   /** Why it is closed. */
   reason: ToolError | undefined;
@@ -100,6 +101,7 @@ export class Membership implements ConnectionEvents, Directory {
     this.#host ??= new Host(this.#surroundings, {
       ...this.#settings.venue,
       serviceOf: (name) => this.hosting?.serviceOf(name),
+      keyless: () => this.#keyless,
     });
     this.hosting ??= new Hosting(this.#runtime, this.requests, this.#host);
     return this.hosting;
@@ -133,6 +135,7 @@ export class Membership implements ConnectionEvents, Directory {
     if (this.self && this.self.id !== welcome.id)
       this.#endCalls("was lost: this participant came back with another identity.", true);
     this.self = participantOf({ ...welcome, attributes: this.#attributes });
+    this.#keyless = welcome.keyless;
     caller.maxOpenCalls = Math.min(limits.maxOpenCalls, welcome.maxOpenCalls);
     requests.open(link);
     if (this.#attributes !== this.#helloAttributes) requests.send(ATTRIBUTES, { attributes: this.#attributes });

@@ -110,6 +110,7 @@ export class Connection {
       instance: room.instance,
       window,
       maxOpenCalls: shared.limits.maxOpenCalls,
+      ...(!shared.authenticate && { keyless: true }),
       features: [],
     };
     this.link.write(makeFrame(WELCOME, 0, 0, 0, shared.pack(welcome)));

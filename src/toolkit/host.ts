@@ -37,6 +37,8 @@ export interface Venue {
   readonly invoker: Invoker;
   /** The service that has `toolkit.tool`. */
   serviceOf(name: string): Service | undefined;
+  /** Whether the server checks no tokens. */
+  keyless?(): boolean | undefined;
   /** Resolves when the room's catalog is as fresh as the server's, descriptions included. */
   refresh(): Promise<void>;
   /** A tool threw something other than a `ToolError` of its own. */

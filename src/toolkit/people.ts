@@ -33,7 +33,7 @@ export async function approve(call: IncomingCall, tool: CompiledTool, input: unk
   if (!approval || (typeof approval === "function" && (await approval(input as never, ctx as never)) === false)) return;
   const { title, description, destructive } = tool.description;
   const request = { ...requestOf(call), title, description, destructive, ...show(input, tool), params: call.params };
-  const decide = call.service?.options.approve;
+  const decide = call.service?.options.approve ?? (call.host.venue.keyless?.() && tool.definition.approveWithoutTokens);
   const verdict = await waitForPerson(call, async () =>
     decide ? decide(request, ctx) : firstAnswer(call, "approve", request, Infinity, (reply) => reply),
   );

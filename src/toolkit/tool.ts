@@ -6,6 +6,7 @@ import { compileTool } from "./compile.js";
 import type { Context } from "./context.js";
 import type { ToolTraits } from "./description.js";
 import type { RunInput, RunParams, RunResult, TypedSchema } from "./inference.js";
+import type { Approval, ApprovalRequest } from "./person.js";
 
 /** A JSON Schema, or a Standard Schema that can give one (zod 4, arktype, valibot). */
 export type Schema = JsonSchema | StandardSchemaV1;
@@ -22,6 +23,8 @@ export interface ToolContract<I = unknown, O = unknown, P = unknown> extends Too
   defs?: Record<string, JsonSchema>;
   /** Holds a call until a person approves it: always, or unless this function of the validated input says `false`. */
   approval?: NeedsApproval<never, never>;
+  /** Decides in place of `person` in a room without tokens, where even the caller may host that. */
+  approveWithoutTokens?(request: ApprovalRequest, ctx: Context): boolean | Approval | PromiseLike<boolean | Approval>;
 }
 
 type NeedsApproval<Input, Ctx> = boolean | ((input: Input, ctx: Ctx) => boolean | PromiseLike<boolean>);

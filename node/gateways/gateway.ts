@@ -1,8 +1,7 @@
 // What the server hands a gateway. A gateway is a participant like any other, with the rights of the token it was shown.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
-import type { ConnectOptions, Room } from "../../src/room/room.js";
-import type { Logger } from "../../src/runtime.js";
+import type { ConnectOptions, Logger, Room } from "../index.js";
 
 /** The server that a gateway serves in. */
 export interface Site {
@@ -28,7 +27,7 @@ export interface Visit {
   readonly rest: readonly string[];
   readonly query: URLSearchParams;
   /** Joins the room. Rejects with a `ToolError`: `denied` for a bad token, `overloaded` at a limit. The gateway closes it. */
-  connect(options: ConnectOptions): Promise<Room>;
+  connect(options: Pick<ConnectOptions, "token">): Promise<Room>;
   /** The same for a mere caller, without the cost of joining for each request. The token's name wins over `name`. */
   borrow(token: string | undefined, name: string): Promise<Loan>;
 }

@@ -7,7 +7,7 @@ import { DEFAULT_AGENT_LIMITS } from "../../../src/agent/limits.js";
 import type { OfferedTool } from "../../../src/agent/offered.js";
 import { Collector } from "../../../src/agent/results/collect.js";
 import { toToolError } from "../../../src/agent/results/failure.js";
-import { type CallOptions, isBinary, isFile, ToolError } from "../../../src/index.js";
+import { type CallOptions, isBinary, isFile, ToolError } from "../../index.js";
 import type { Loan } from "../gateway.js";
 import type { Access } from "./access.js";
 import { readDataUrl } from "./data-url.js";

@@ -1,5 +1,5 @@
 import { ArgumentFault } from "../../../src/agent/arguments/json-text.js";
-import { type FileContent, file } from "../../../src/index.js";
+import { type FileContent, file } from "../../index.js";
 
 const HEAD = /^data:([\w.+-]+\/[\w.+-]+)?((?:;[^;,]{0,4096}){0,8}),/i;
 

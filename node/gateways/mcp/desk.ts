@@ -1,7 +1,17 @@
 import { onAbort } from "../../../src/abort.js";
-import type { PersonRequest } from "../../../src/toolkit/person.js";
-import { type Context, isToolError, person, type Room, ToolError, toolkit } from "../../index.js";
+import {
+  type ApprovalRequest,
+  type Context,
+  isToolError,
+  person,
+  type QuestionRequest,
+  type Room,
+  ToolError,
+  toolkit,
+} from "../../index.js";
 import type { User } from "./user.js";
+
+type PersonRequest = ApprovalRequest | QuestionRequest;
 
 /** A running call. */
 export interface Seat {

@@ -2,7 +2,7 @@
 import type { ElicitRequestFormParams, JSONValue } from "@modelcontextprotocol/server";
 import { isRecord } from "../../../protocol/content.js";
 import { head, sentences } from "../../../src/agent/text.js";
-import type { JsonValue, QuestionRequest } from "../../../src/index.js";
+import type { JsonValue, QuestionRequest } from "../../index.js";
 
 /** The first revision with titles beside choices, and with several choices at once. */
 const RICH_CHOICES_SINCE = "2025-11-25";

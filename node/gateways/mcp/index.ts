@@ -4,7 +4,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { isLegacyRequest } from "@modelcontextprotocol/server";
 import { MAX_NAME_LENGTH } from "../../../protocol/messages.js";
 import { TOOLKIT_NAME } from "../../../protocol/names.js";
-import { isToolError, type Participant } from "../../../src/index.js";
+import { isToolError, type Participant } from "../../index.js";
 import { bearerToken } from "../bearer.js";
 import { type CorsRules, handleCors } from "../cors.js";
 import type { CreateGateway, Gateway, Site, Visit } from "../gateway.js";

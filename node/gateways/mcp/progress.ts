@@ -1,7 +1,7 @@
 import type { Progress as Notice } from "@modelcontextprotocol/server";
 import { head } from "../../../src/agent/text.js";
-import type { Progress } from "../../../src/index.js";
 import { after } from "../../../src/timers.js";
+import type { Progress } from "../../index.js";
 
 /** Beyond so many notices in one period, only the latest is sent. */
 const NOTICES_PER_PERIOD = 25;

@@ -12,7 +12,7 @@ import {
   isLink,
   type ToolDescription,
   type ToolError,
-} from "../../../src/index.js";
+} from "../../index.js";
 import { schemasOf } from "./schemas.js";
 
 /** The first revision with links. Revisions are dates, so they compare as text. */

@@ -12,8 +12,8 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { onAbort } from "../../../src/abort.js";
-import { ToolError } from "../../../src/index.js";
 import { after } from "../../../src/timers.js";
+import { ToolError } from "../../index.js";
 import type { Access } from "./access.js";
 import { ANSWER_TIME, PARKED_CALLS, Quota } from "./limits.js";
 import { Reporter } from "./progress.js";

@@ -4,7 +4,7 @@ import { contentSchema, takesBytes } from "../../../src/agent/arguments/contents
 import { inputOf } from "../../../src/agent/definitions.js";
 import { toDraft2020 } from "../../../src/agent/schema/convert.js";
 import { mapChildren, mapValues, type Node, pick, type SchemaObject } from "../../../src/agent/schema/node.js";
-import type { ToolDescription } from "../../../src/index.js";
+import type { ToolDescription } from "../../index.js";
 
 const DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema";
 

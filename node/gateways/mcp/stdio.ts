@@ -2,7 +2,7 @@ import type { Readable, Writable } from "node:stream";
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { formatBytes } from "../../../protocol/limits.js";
-import { type Logger, type Room, ToolError } from "../../../src/index.js";
+import { type Logger, type Room, ToolError } from "../../index.js";
 import type { Loan } from "../gateway.js";
 import type { Access } from "./access.js";
 import { COLLECTED_BYTES, MAX_MESSAGE_BYTES, Quota } from "./limits.js";

@@ -2,7 +2,7 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { followRoom, type Offered, type OfferedTool } from "../../../src/agent/offered.js";
 import { head, sentences } from "../../../src/agent/text.js";
-import type { Address, Room } from "../../../src/index.js";
+import type { Address, Room } from "../../index.js";
 import { freshToolkits } from "../find-tool.js";
 import { schemasOf } from "./schemas.js";
 

@@ -4,6 +4,7 @@ import commonjs from "@rollup/plugin-commonjs";
 import { nodeResolve } from "@rollup/plugin-node-resolve";
 import { transform } from "esbuild";
 import { dts } from "rollup-plugin-dts";
+import { buildInspector } from "./scripts/inspector.mjs";
 
 const libraries = {
   node: "node/index.ts",
@@ -61,7 +62,7 @@ export default [
       "meshagent-checks": "node/gateways/meshagent/check-worker.ts",
     },
     external: isPackage,
-    plugins: [typescript, executable],
+    plugins: [typescript, executable, { name: "inspector", writeBundle: buildInspector }],
     output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].js", hoistTransitiveImports: false },
   },
   // For a plain <script type="module">: no bare imports.

@@ -22,6 +22,8 @@ export interface ServerOptions extends KeyOptions, ClusterOptions {
   insecure?: boolean;
   /** The origins whose pages may join; `*` is a wildcard. Default: any with a key; local ones and its own without. */
   origins?: readonly string[];
+  /** Serves the inspector at `path` + `/`. Default true, but on your own server with no `path`: there, true serves `/inspector`. */
+  inspector?: boolean;
   /** Sees each call that the grants allow, before its host does. */
   authorize?: Authorize;
   /** Whose connection this is, for `maxConnectionsPerSecond`. Default: the socket's address. Set it behind a proxy. */
@@ -38,6 +40,7 @@ const KINDS: Record<keyof ServerOptions, string | undefined> = {
   server: "object",
   path: "string",
   insecure: "boolean",
+  inspector: "boolean",
   origins: undefined,
   authorize: "function",
   clientAddress: "function",

@@ -12,6 +12,7 @@ import { Entrance } from "./entrance.js";
 import { type Dial, Gateways } from "./gateways.js";
 import { hash } from "./hash.js";
 import { healthEndpoints } from "./health.js";
+import { inspectorEndpoints } from "./inspector.js";
 import { dialInMemory } from "./memory-socket.js";
 import { mount } from "./mount.js";
 import { Bans } from "./operator/bans.js";
@@ -91,6 +92,7 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
     for (const [route, endpoint] of healthEndpoints(path, drain, cluster)) endpoints.set(route, endpoint);
     endpoints.set(`${path}/operator`, operatorEndpoint(operator, guard, options.secret));
   }
+  for (const entry of inspectorEndpoints(path, ownsPort, guard, options.inspector)) endpoints.set(...entry);
   const entrance = new Entrance({
     path,
     ownsPort,

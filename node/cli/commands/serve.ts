@@ -20,6 +20,7 @@ interface Flags {
   path?: string;
   origins?: string[];
   clientAddressHeader?: string;
+  inspector: boolean;
 }
 
 export function define(command: Command): void {
@@ -30,6 +31,7 @@ export function define(command: Command): void {
     .addOption(setting("--host <address>", "any but loopback needs a key").argParser(filled).default("127.0.0.1"))
     .addOption(setting("--path <prefix>", "a prefix for every route, such as /tools").argParser(prefix))
     .addOption(setting("--origins <list>", "the origins whose pages may join; * is a wildcard").argParser(origins))
+    .addOption(setting("--no-inspector", "do not serve the inspector at /"))
     .addOption(
       setting("--client-address-header <name>", "where your proxy puts the client's address").argParser(headerName),
     );
@@ -48,9 +50,10 @@ async function serve({ port, host, path, origins, clientAddressHeader }: Flags, 
       `To listen on ${host}, set TOOLROOM_SECRET, --public-key or --jwks. Without a key everyone who connects may host and call everything.`,
     );
   }
+  const { inspector } = command.opts<Flags>();
   const clientAddress = clientAddressHeader ? addressIn(clientAddressHeader) : undefined;
   const options = { ...keys, port, host, path, origins, clientAddress, limits: readLimits(command), logger };
-  const server = await createServer({ ...options, ...readCluster(command) }).catch((error: unknown) => {
+  const server = await createServer({ ...options, inspector, ...readCluster(command) }).catch((error: unknown) => {
     const message = inUsersWords(error, command);
     if (error instanceof TypeError) throw new UsageError(message);
     throw message === messageOf(error) ? listenFailure(error, host, port) : new Error(message);
@@ -58,6 +61,7 @@ async function serve({ port, host, path, origins, clientAddressHeader }: Flags, 
   process.stdout.write(`${server.url}\n`);
   const who = hasKey(keys) ? "Joining needs a token." : "There is no key, so anything on this machine may join.";
   if (process.stderr.isTTY) say(`Rooms are at /rooms/<room> under that address. ${who}`);
+  if (process.stderr.isTTY && inspector) say(`The inspector is at ${server.url.replace(/^ws/, "http")}/`);
   await aborted(interrupted);
   say(describeDrain(await server.drain(readDrain(command))));
 }

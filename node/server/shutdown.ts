@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type http from "node:http";
 import net from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Switch } from "../../src/switch/switch.js";
 import type { Cluster } from "./cluster/cluster.js";
 import { checkDrainOptions, DEFAULT_DRAIN_TIMEOUT, type Drain, type DrainOptions, type DrainReport } from "./drain.js";
@@ -22,6 +22,18 @@ interface Parts {
   readonly upgrader: Upgrader;
   readonly gateways: Gateways;
   readonly cluster: Cluster | undefined;
+}
+
+/** Closing a port resets the connections that wait to be accepted, and Node accepts one in a turn. */
+async function emptyBacklog(port: http.Server): Promise<void> {
+  const deadline = performance.now() + LINGER;
+  let quietTurns = 0;
+  const heard = (): void => {
+    quietTurns = 0;
+  };
+  port.on("connection", heard);
+  while (quietTurns++ < 2 && performance.now() < deadline) await nextTurn();
+  port.off("connection", heard);
 }
 
 /** The two ways in which a server stops. Each happens once, and `close` cuts a drain short. */
@@ -62,7 +74,7 @@ export class Shutdown {
   }
 
   async #drain({ timeout = DEFAULT_DRAIN_TIMEOUT, delay = 0 }: DrainOptions): Promise<DrainReport> {
-    const { drain, rooms, gateways, cluster } = this.#parts;
+    const { port, drain, rooms, gateways, cluster } = this.#parts;
     if (!this.#closed) drain.state = "warning";
     if (delay > 0) await drain.pause(delay);
     if (!this.#closed) drain.state = "draining";
@@ -76,6 +88,7 @@ export class Shutdown {
     await gateways.leave();
     cluster?.relay.close();
     await drain.settled(LAST_WORDS);
+    if (port) await emptyBacklog(port);
     await this.close(LINGER);
     return { rooms: count, handedOn: cluster?.handedOn ?? false, finished, abandoned: this.#abandoned };
   }

@@ -230,7 +230,7 @@ test("a request on a connection from before the end of a drain is refused, not c
   socket.write("GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n");
   await once(socket, "data");
   const drained = node.server.drain();
-  await new Promise(setImmediate);
+  for (let turn = 0; turn < 10; turn++) await new Promise(setImmediate);
   socket.write("POST /rooms/demo/tools/k.echo HTTP/1.1\r\nHost: a\r\nContent-Length: 0\r\n\r\n");
   expect((await socket.toArray()).join("")).toMatch(/HTTP\/1.1 503.*"retryable":true/s);
   await drained;

@@ -22,9 +22,9 @@ export interface SignIn {
 
 const TIMEOUT_MINUTES = 10;
 
-const ANSWER = {
-  description: "If the browser ends on a page that does not load, paste its address. Otherwise leave this empty.",
-};
+const ADVICE = "If the browser ends on a page that does not load, paste its address. Otherwise leave this empty.";
+/** A form shows one optional field. With no `type`, a plain prompt's text or a button's `true` passes too. */
+const ANSWER = { properties: { address: { type: "string", description: ADVICE } } };
 
 const random = (): string => randomBytes(32).toString("base64url");
 
@@ -54,13 +54,14 @@ export async function signIn(
     const user = ctx && (ctx.onBehalfOf ?? ctx.caller);
     const show = async (): Promise<void> => {
       // The question may reach somebody else than the user, so it says who will hold the account.
-      const message = `Sign in to let ${name} use your account for calls by ${user?.subject}. ${ANSWER.description}`;
+      const message = `Sign in to let ${name} use your account for calls by ${user?.subject}. ${ADVICE}`;
       const question = { message, url, schema: ANSWER, signal: over.signal };
       const answer = await (showLink ? showLink({ url, name, user, signal: over.signal }) : ctx?.ask(question));
       if (answer === false) throw new ToolError("denied", `The person declined to sign in to ${name}.`);
       // Any other answer only says that the link was opened.
-      if (typeof answer !== "string" || !/[?&](code|error)=/.test(answer)) return;
-      const query = new URLSearchParams(answer.trim().replace(/^[^?]*|#.*/g, ""));
+      const address = (answer as { address?: unknown } | null | undefined)?.address ?? answer;
+      if (typeof address !== "string" || !/[?&](code|error)=/.test(address)) return;
+      const query = new URLSearchParams(address.trim().replace(/^[^?]*|#.*/g, ""));
       if (query.get("state") !== state) throw new ToolError("denied", "That address belongs to another sign-in.");
       arrive(query);
     };

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readdir, readFile, stat } from "node:fs/promises";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { person, tool, toolkit } from "toolroom";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -154,10 +156,30 @@ test("a person may answer before signing in, paste the address, or decline", asy
   expect(await call).toBe("E");
   const far = await join("far", async ({ url }) => ({ answer: await signIn(url, "F", { follow: false }) }));
   expect(await far.call("api.me")).toBe("F");
+  const form = await join("form", async ({ url }) => ({
+    answer: { address: await signIn(url, "G", { follow: false }) },
+  }));
+  expect(await form.call("api.me")).toBe("G");
   await failure((await join("stale", () => ({ answer: `${back}?code=1&state=other` }))).call("api.me"), "denied");
   await failure((await join("no", () => ({}))).call("api.me"), "denied");
   const refusing = await join("refusing", async ({ url }) => ({ answer: await signIn(url, "") }));
   expect((await failure(refusing.call("api.me"), "denied")).message).toContain("access_denied");
+});
+
+test("a public redirect address reaches the port that the host listens on, or is pasted", async () => {
+  const redirectUri = "https://tools.test/back";
+  const free = createServer();
+  await once(free.listen(0, "127.0.0.1"), "listening");
+  const { port } = free.address();
+  await once(free.close(), "close");
+  const back = ({ url }) => signIn(url, "A", { follow: false });
+  const proxy = async (link) =>
+    (await fetch((await back(link)).replace("https://tools.test", `http://127.0.0.1:${port}`))).text();
+  const proxied = await oauth({ ...PERSON, redirectUri, listen: { port } }, { showLink: proxy });
+  const pasted = await oauth({ ...PERSON, redirectUri }, { showLink: back });
+  expect([await proxied.kit.call("me"), await pasted.kit.call("me")]).toEqual(["A", "A"]);
+  const taken = await oauth({ ...PERSON, redirectUri: `${pasted.api.url}/back` }, { showLink: back });
+  expect((await failure(taken.kit.call("me"), "failed")).message).toContain("EADDRINUSE");
 });
 
 test("when the call that asks is cancelled, one that waits takes over", async () => {

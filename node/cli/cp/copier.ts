@@ -5,6 +5,7 @@ import type { Side } from "./side.js";
 
 /** Deeper than any disk allows, so a peer's listing is going round in circles. */
 const MAX_DEPTH = 2048;
+const NO_NAME = process.platform === "win32" ? /^[. ]*$|[/\\:\0]/ : /^\.{0,2}$|[/\0]/;
 
 export interface Location {
   readonly side: Side;
@@ -20,7 +21,12 @@ export interface CopyOptions {
 }
 
 const labelOf = ({ side, path }: Location): string => side.label(path);
-const inside = ({ side, path }: Location, name: string): Location => ({ side, path: side.join(path, name) });
+
+/** `name` may be a peer's word. */
+function inside({ side, path }: Location, name: string): Location {
+  if (NO_NAME.test(name)) throw new Error(`${JSON.stringify(name)} cannot be a file's name.`);
+  return { side, path: side.join(path, name) };
+}
 
 /** Copies as `cp` does: into `to` if that is a folder, and else to that name. It stops at the first failure. */
 export async function copy(sources: Location[], to: Location, options: CopyOptions): Promise<void> {

@@ -13,12 +13,7 @@ async function realOf(path: string): Promise<string> {
 
 export const local: Side = {
   label: (path) => path,
-  join(folder, name) {
-    // The name may be a peer's word.
-    const hasPath = name !== basename(name) || name.includes("\0") || (sep === "\\" && name.includes(":"));
-    if (hasPath || name === "" || name === "..") throw new Error(`${JSON.stringify(name)} cannot be a file's name.`);
-    return join(folder, name);
-  },
+  join,
   nameOf: (path) => (basename(path) === ".." ? "." : basename(path) || "."),
   typeOf: (path) =>
     stat(path).then(typeOf, (error: NodeJS.ErrnoException) => {

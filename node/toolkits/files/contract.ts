@@ -125,7 +125,7 @@ export const LIST = {
 export const READ = {
   title: "Read a file",
   description:
-    "Gives a file, or a range of its lines or bytes. To see a text of over 15 KB, read about 200 lines at a time.",
+    "Gives a file, or a range of its lines or bytes. If a text is not shown, as when it is long, read about 200 lines at a time.",
   summarize: "Read {path}",
   readOnly: true,
   input: jsonSchema<ReadInput>(

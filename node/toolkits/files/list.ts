@@ -24,7 +24,7 @@ export async function list(root: Root, input: ListInput, signal: AbortSignal): P
   }
   const unreadable: string[] = [];
   const onUnreadable = (folder: string) => unreadable.length < MAX_UNREADABLE && unreadable.push(folder);
-  const options = { signal, enters: () => recursive, onUnreadable, wanted: limit + 1 };
+  const options = { root, signal, enters: () => recursive, onUnreadable, wanted: limit + 1 };
   const page: Found[] = [];
   let next: string | undefined;
   for await (const found of walk(place, options, after?.slice(prefix.length).split("/"))) {

@@ -63,9 +63,9 @@ export class Root {
     for (const name of this.#steps(path)) {
       real = await step(real, name, links).catch((error: NodeJS.ErrnoException) => {
         // How a link fails out there is no more the caller's business than where it leads.
-        throw error.path === undefined || this.#holds(error.path) ? error : outside(path);
+        throw error.path === undefined || this.holds(error.path) ? error : outside(path);
       });
-      if (!this.#holds(real)) throw outside(path);
+      if (!this.holds(real)) throw outside(path);
     }
     const inside = relative(this.real, real).split(sep).join("/");
     return { real, path: inside || ".", stats: await statsAt(real) };
@@ -100,10 +100,10 @@ export class Root {
    */
   async confirm(handle: FileHandle, real: string, path: string): Promise<void> {
     const actual = await readlink(`/proc/self/fd/${handle.fd}`).catch(() => realpath(dirname(real)));
-    if (!this.#holds(actual)) throw outside(path);
+    if (!this.holds(actual)) throw outside(path);
   }
 
-  #holds(real: string): boolean {
+  holds(real: string): boolean {
     return real === this.real || real.startsWith(this.real.endsWith(sep) ? this.real : this.real + sep);
   }
 

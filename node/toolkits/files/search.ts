@@ -36,7 +36,7 @@ export async function search(root: Root, input: SearchInput, signal: AbortSignal
   const onUnreadable = (each: string) => unreadable.length < MAX_UNREADABLE && unreadable.push(each);
   const enters = ({ name }: Found): boolean => all || !PASSED_OVER.has(name);
   const groups = isFolder
-    ? groupsOf(walk(start, { signal, enters, onUnreadable }))
+    ? groupsOf(walk(start, { root, signal, enters, onUnreadable }))
     : [[{ ...start, name: basename(start.path) }]];
   const below = start.path === "." || !isFolder ? 0 : start.path.length + 1;
   const globbed = (file: File): string => (input.glob?.includes("/") ? file.path.slice(below) : file.name);

@@ -2,6 +2,7 @@ import type { Dirent } from "node:fs";
 import { opendir, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, outside } from "./failures.js";
+import type { Root } from "./root.js";
 
 /** The names of one folder that are held at once. A larger folder is read again for each batch. */
 const BATCH = 50_000;
@@ -18,6 +19,7 @@ export interface Found {
 }
 
 export interface WalkOptions {
+  readonly root: Root;
   readonly signal: AbortSignal;
   /** Whether to go into a folder. */
   enters(folder: Found): boolean;
@@ -42,7 +44,7 @@ export async function* walk(
 ): AsyncGenerator<Found> {
   const size = Math.min(BATCH, (options.wanted ?? Infinity) + 1);
   for (let from = first; ; ) {
-    const batch = await firstEntries(folder, from, size, options.signal);
+    const batch = await firstEntries(folder, from, size, options);
     for (const entry of batch) {
       const { name } = entry;
       const path = folder.path === "." ? name : `${folder.path}/${name}`;
@@ -63,7 +65,8 @@ export async function* walk(
 }
 
 /** The first `size` entries whose names are `from` or later, without holding many more. */
-async function firstEntries(folder: Pick<Found, "path" | "real">, from: string, size: number, signal: AbortSignal) {
+async function firstEntries(folder: Pick<Found, "path" | "real">, from: string, size: number, options: WalkOptions) {
+  const { root, signal } = options;
   const first = (entries: Dirent[]): Dirent[] => entries.sort((a, b) => (a.name < b.name ? -1 : 1)).slice(0, size);
   let kept: Dirent[] = [];
   let last: string | undefined;
@@ -76,6 +79,6 @@ async function firstEntries(folder: Pick<Found, "path" | "real">, from: string, 
     last = kept.at(-1)?.name;
   }
   // A link may have taken its place.
-  if ((await realpath(folder.real)) !== folder.real) throw outside(folder.path);
+  if (!root.holds(await realpath(folder.real))) throw outside(folder.path);
   return first(kept);
 }

@@ -63,7 +63,13 @@ export default [
     },
     external: isPackage,
     plugins: [typescript, executable, { name: "inspector", writeBundle: buildInspector }],
-    output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].js", hoistTransitiveImports: false },
+    output: {
+      dir: "dist",
+      chunkFileNames: "chunks/[name]-[hash].js",
+      hoistTransitiveImports: false,
+      // Lets a server component render RoomProvider. Rollup drops the directive from a source file.
+      banner: ({ name }) => (name === "react" ? '"use client";' : ""),
+    },
   },
   // For a plain <script type="module">: no bare imports.
   {

@@ -1,4 +1,4 @@
-import { notFound } from "../../src/call/near-names.js";
+import { notFound } from "../../protocol/near-names.js";
 import type { Address, Room, RoomToolkit, ToolDescription } from "../index.js";
 
 /** The toolkits on offer, or those of one participant, as the server knows them now. */

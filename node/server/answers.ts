@@ -29,26 +29,6 @@ export function answerError(response: ServerResponse, { code, message, started, 
   answerJson(response, STATUS_OF_CODE[code] ?? 500, { error: { code, message, started, retryable } });
 }
 
-/**
- * Calls `over` when a response is over, unless the function that it gives was called. A response that waits behind
- * another on its connection gets no `close` of its own.
- */
-export function whenOver({ socket }: IncomingMessage, response: ServerResponse, over: () => void): () => void {
-  const stop = (): void => {
-    socket.off("close", end);
-    response.off("close", end);
-  };
-  let ended = false;
-  const end = (): void => {
-    stop();
-    if (!ended) over();
-    ended = true;
-  };
-  if (!response.socket) socket.setMaxListeners(0).on("close", end);
-  response.on("close", end);
-  return stop;
-}
-
 export async function readText(message: IncomingMessage, limit: number): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;

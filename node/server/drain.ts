@@ -3,7 +3,7 @@ import { ToolError } from "../../protocol/errors.js";
 import { checkNumber } from "../../protocol/limits.js";
 import type { CallMiddleware } from "../../src/call/options.js";
 import { after } from "../../src/timers.js";
-import { whenOver } from "./answers.js";
+import { whenOver } from "../gateways/over.js";
 
 export const DEFAULT_DRAIN_TIMEOUT = 10_000;
 

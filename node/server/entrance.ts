@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { isToolError, type ToolError } from "../../protocol/errors.js";
+import { refuseUpgrade } from "../gateways/refuse-upgrade.js";
 import { answerError, answerText } from "./answers.js";
 import type { Cluster } from "./cluster/cluster.js";
 import { HOP_HEADER } from "./cluster/hop.js";
@@ -8,7 +9,7 @@ import { type Drain, draining } from "./drain.js";
 import type { Gateways } from "./gateways.js";
 import type { Handlers } from "./mount.js";
 import { type Destination, findDestination, type GatewayRoute } from "./routes.js";
-import { refuseUpgrade, type Upgrader } from "./upgrade.js";
+import type { Upgrader } from "./upgrade.js";
 
 export type Endpoint = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
 
@@ -83,8 +84,7 @@ export class Entrance implements Handlers {
     const closed = route !== undefined && drain.refusing;
     let address: string | undefined;
     if (request.headers[HOP_HEADER] === undefined) {
-      if (closed && route) return this.#turnAway(destination, request, socket, head, draining());
-      if (closed) return refuseUpgrade(socket, "503 Service Unavailable", draining().message);
+      if (closed) return this.#turnAway(destination, request, socket, head, draining());
       address = addressOf(request);
       if (cluster && (await cluster.relay.upgrade(destination, address, request, socket, head))) return;
     } else address = closed ? undefined : await cluster?.admit(room, request);

@@ -65,6 +65,9 @@ export class Gateways {
     const room = await join(runtime, transport, `ws://gateway/rooms/${encodeURIComponent(name)}`, {
       logger,
       ...options,
+    }).catch((error: Error) => {
+      // That address means nothing to a gateway's client.
+      throw Object.assign(error, { message: error.message.replace(/^Cannot join ws:\S+ /, "") });
     });
     this.#rooms.add(room);
     void room.closed.then(() => this.#rooms.delete(room));

@@ -1,8 +1,8 @@
 import type { EventEmitter } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
+import { refuseUpgrade } from "../gateways/refuse-upgrade.js";
 import { type Destination, findDestination } from "./routes.js";
-import { refuseUpgrade } from "./upgrade.js";
 
 export interface Handlers {
   upgrade(destination: Destination, request: IncomingMessage, socket: Duplex, head: Buffer): void;

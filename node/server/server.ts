@@ -2,9 +2,9 @@ import { once } from "node:events";
 import http from "node:http";
 import tls from "node:tls";
 import { DEFAULT_SERVER_LIMITS, resolveLimits } from "../../protocol/limits.js";
+import { stackOf } from "../../protocol/redact.js";
 import { disposable } from "../../src/room/disposable.js";
 import { Switch } from "../../src/switch/switch.js";
-import { stackOf } from "../../src/toolkit/redact.js";
 import { clock, pack } from "../runtime.js";
 import { createAuthenticate, hasKey } from "./authenticate.js";
 import { Drain, type DrainOptions, type DrainReport } from "./drain.js";
@@ -28,6 +28,8 @@ export const DEFAULT_PORT = 7420;
 /** A whole room comes back at once after a restart. */
 const LISTEN_BACKLOG = 8192;
 const HEADERS_TIMEOUT = 30_000;
+/** Longer than clients and load balancers keep an idle connection. A POST on one that we are closing fails, and nobody repeats it. */
+const KEEP_ALIVE_TIMEOUT = 95_000;
 
 export interface Server extends AsyncDisposable {
   /** Such as `ws://127.0.0.1:7420`. On your own server, it is known once that listens. */
@@ -77,7 +79,9 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   const upgrader = new Upgrader(rooms);
   const guard = keyed ? "key" : ownsPort ? "loopback" : "user";
   // A gateway's request lasts as long as its streamed body.
-  const server = options.server ?? http.createServer({ requestTimeout: 0, headersTimeout: HEADERS_TIMEOUT });
+  const server =
+    options.server ??
+    http.createServer({ requestTimeout: 0, headersTimeout: HEADERS_TIMEOUT, keepAliveTimeout: KEEP_ALIVE_TIMEOUT });
   const cluster =
     options.redis === undefined
       ? undefined

@@ -7,13 +7,6 @@ import type { Connection } from "../../src/switch/connection.js";
 import type { Switch } from "../../src/switch/switch.js";
 import { WS_OPTIONS, WsSocket } from "../ws/socket.js";
 
-/** Answers an upgrade with a plain HTTP error. */
-export function refuseUpgrade(socket: Duplex, status: string, message: string): void {
-  socket.on("error", ignore);
-  const head = `HTTP/1.1 ${status}\r\nConnection: close\r\nContent-Type: text/plain\r\nContent-Length: ${Buffer.byteLength(message)}`;
-  socket.end(`${head}\r\n\r\n${message}`, () => socket.destroy());
-}
-
 function ignore(): void {}
 
 // The listeners are shared, and find their connection here: a closure for each would cost every idle socket memory.

@@ -1,9 +1,9 @@
 import { digest } from "../../protocol/digest.js";
 import { ToolError } from "../../protocol/errors.js";
 import { splitName } from "../../protocol/names.js";
+import { notFound } from "../../protocol/near-names.js";
 import type { Participant } from "../../protocol/participant.js";
 import type { Candidate, Found } from "../call/caller.js";
-import { notFound } from "../call/near-names.js";
 import type { Address } from "../call/options.js";
 import type { ToolkitDescription } from "../toolkit/description.js";
 import type { Catalog, Offer } from "./catalog.js";

@@ -4,9 +4,9 @@ import { messageOf, ToolError } from "../../protocol/errors.js";
 import { type Frame, GOODBYE, HELLO, makeFrame, REFUSE, WELCOME } from "../../protocol/frames.js";
 import { Link, type Socket } from "../../protocol/link.js";
 import type { Hello, Refusal, Welcome } from "../../protocol/messages.js";
+import { redact } from "../../protocol/redact.js";
 import { backoffCap, heartbeatPeriod, SILENT_PERIODS } from "../../protocol/timing.js";
 import type { Runtime, SocketEvents, Transport } from "../runtime.js";
-import { redact } from "../toolkit/redact.js";
 import { redial } from "./redial.js";
 
 /** The longest wait for a server's first word, or for a token while reconnecting. */

@@ -5,6 +5,7 @@ import { checkNumber, DEFAULT_LIMITS, resolveLimits } from "../../protocol/limit
 import { MAX_NAME_LENGTH } from "../../protocol/messages.js";
 import { splitName, TOOLKIT_NAME } from "../../protocol/names.js";
 import type { Participant } from "../../protocol/participant.js";
+import { stackOf } from "../../protocol/redact.js";
 import { isSpec } from "../../protocol/spec.js";
 import { DEFAULT_RESUME_WINDOW, MIN_RESUME_WINDOW } from "../../protocol/timing.js";
 import { onAbort } from "../abort.js";
@@ -14,7 +15,6 @@ import { callBack } from "../call-back.js";
 import { checkMiddleware } from "../middleware.js";
 import type { Runtime, Transport } from "../runtime.js";
 import { type Surroundings, surround } from "../surroundings.js";
-import { stackOf } from "../toolkit/redact.js";
 import type { ToolContract } from "../toolkit/tool.js";
 import type { AnyToolkit, Client, Contract } from "../toolkit/toolkit.js";
 import { listToolkits, offersFor, type RoomToolkit } from "./choose.js";

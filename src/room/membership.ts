@@ -15,12 +15,12 @@ import {
 import type { Link } from "../../protocol/link.js";
 import type { CallEvent, PeerEntry, Welcome } from "../../protocol/messages.js";
 import { type Participant, participantOf } from "../../protocol/participant.js";
+import { redact } from "../../protocol/redact.js";
 import { Caller, type Directory, type Found } from "../call/caller.js";
 import { type Address, type CallOptions, keyOf } from "../call/options.js";
 import type { Runtime, Transport } from "../runtime.js";
 import type { Surroundings } from "../surroundings.js";
 import type { Host, Venue } from "../toolkit/host.js";
-import { redact } from "../toolkit/redact.js";
 import { Catalog } from "./catalog.js";
 import { choose, offersFor } from "./choose.js";
 import { Connection, type ConnectionEvents, type ConnectionSettings } from "./connection.js";

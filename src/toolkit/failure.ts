@@ -2,7 +2,7 @@
 import { isToolError, type Started, type ToolError } from "../../protocol/errors.js";
 import { encodeSmallObject } from "../../protocol/json-value.js";
 import { MAX_CODE_LENGTH, type Outcome } from "../../protocol/outcome.js";
-import { redact } from "./redact.js";
+import { redact } from "../../protocol/redact.js";
 
 const MAX_CAUSES = 2;
 const MAX_ISSUES = 20;

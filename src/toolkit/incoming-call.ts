@@ -7,12 +7,12 @@ import type { Link } from "../../protocol/link.js";
 import type { Outcome } from "../../protocol/outcome.js";
 import type { Participant } from "../../protocol/participant.js";
 import type { Encoded, RecordParts } from "../../protocol/records.js";
+import { redact, stackOf } from "../../protocol/redact.js";
 import type { CallOptions, Progress } from "../call/options.js";
 import { callErrors } from "../call/outgoing-call.js";
 import { contentError, type Source, StreamingEnd } from "../call/streaming-end.js";
 import { outcomeOf, withhold } from "./failure.js";
 import type { Guest, Host } from "./host.js";
-import { redact, stackOf } from "./redact.js";
 import type { Service } from "./service.js";
 
 /** Reports of progress that may wait to be sent. Beyond that the older ones are dropped. */

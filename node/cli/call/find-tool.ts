@@ -1,4 +1,4 @@
-import { notFound } from "../../../src/call/near-names.js";
+import { notFound } from "../../../protocol/near-names.js";
 import { type Address, type Room, type ToolDescription, ToolError } from "../../index.js";
 import { toolkitsAt } from "../room.js";
 

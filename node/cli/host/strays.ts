@@ -1,4 +1,4 @@
-import { stackOf } from "../../../src/toolkit/redact.js";
+import { stackOf } from "../../../protocol/redact.js";
 import { FAILED, QuietEnd } from "../exit.js";
 import { logger } from "../terminal.js";
 

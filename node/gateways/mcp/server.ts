@@ -12,9 +12,9 @@ import {
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { notFound } from "../../../protocol/near-names.js";
 import type { OfferedTool } from "../../../src/agent/offered.js";
 import { rulesOf } from "../../../src/agent/rules.js";
-import { notFound } from "../../../src/call/near-names.js";
 import type { Access } from "./access.js";
 import { runCall } from "./call.js";
 import { ANSWER_TIME } from "./limits.js";

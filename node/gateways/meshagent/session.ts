@@ -1,7 +1,7 @@
 import type { WebSocket } from "ws";
 import { ProtocolError } from "../../../protocol/errors.js";
 import { DEFAULT_LIMITS, formatBytes } from "../../../protocol/limits.js";
-import { stackOf } from "../../../src/toolkit/redact.js";
+import { stackOf } from "../../../protocol/redact.js";
 import { isToolError, type Logger, type Room, ToolError } from "../../index.js";
 import { Backlog } from "./backlog.js";
 import { Calling, type Respond } from "./calling.js";

@@ -3,7 +3,7 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { ToolError } from "../../../protocol/errors.js";
-import { whenOver } from "../answers.js";
+import { whenOver } from "../../gateways/over.js";
 import type { Peer } from "./hop.js";
 import type { Peers } from "./peers.js";
 

@@ -1,12 +1,12 @@
 import type { JsonValue } from "../../../protocol/content.js";
 import { isToolError, messageOf } from "../../../protocol/errors.js";
 import type { CallParty } from "../../../protocol/messages.js";
+import { redact } from "../../../protocol/redact.js";
 import { onAbort } from "../../abort.js";
 import { isSource, type Source } from "../../call/streaming-end.js";
 import { callBack } from "../../call-back.js";
 import type { Middleware } from "../../toolkit/context.js";
 import { withhold } from "../../toolkit/failure.js";
-import { redact } from "../../toolkit/redact.js";
 import { refuseUnknown } from "../known-options.js";
 import { loggable, secretsIn } from "./loggable.js";
 import { through } from "./through.js";

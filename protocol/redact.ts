@@ -1,4 +1,4 @@
-import { messageOf } from "../../protocol/errors.js";
+import { messageOf } from "./errors.js";
 
 const MAX_MESSAGE_LENGTH = 2000;
 

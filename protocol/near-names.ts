@@ -1,4 +1,4 @@
-import { ToolError } from "../../protocol/errors.js";
+import { ToolError } from "./errors.js";
 
 const OFFERED = 5;
 

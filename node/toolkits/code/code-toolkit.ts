@@ -1,4 +1,14 @@
-import { jsonSchema, type Tool, ToolError, type Toolkit, type TypedSchema, tool, toolkit } from "../../index.js";
+import {
+  content,
+  jsonSchema,
+  type Spec,
+  type Tool,
+  ToolError,
+  type Toolkit,
+  type TypedSchema,
+  tool,
+  toolkit,
+} from "../../index.js";
 import { Callable, isAmong, selectToolkits } from "./callable.js";
 import { type CodeLimits, codeLimits, nameLimit } from "./limits.js";
 import { type CodeResult, Run } from "./run.js";
@@ -20,7 +30,7 @@ type TypesInput = { tools?: string[] };
 
 export type CodeToolkit = Toolkit<{
   run: Tool<TypedSchema<RunInput>, TypedSchema<CodeResult>, undefined, Promise<CodeResult>>;
-  types: Tool<TypedSchema<TypesInput>, { type: "string" }, undefined, string>;
+  types: Tool<TypedSchema<TypesInput>, Spec<"text", undefined, false>, undefined, string>;
 }> &
   AsyncDisposable & {
     /** Ends its threads, and with them any program that is still running. */
@@ -129,7 +139,7 @@ export async function codeToolkit(options: CodeToolkitOptions = {}): Promise<Cod
     title: "Declare the tools",
     description: "Gives the tools that your programs may call, as TypeScript declarations.",
     input: TYPES_INPUT,
-    output: { type: "string" },
+    output: content("text"),
     readOnly: true,
     run({ tools = ["*"] }, ctx) {
       const { toolkits } = new Callable(ctx, policy);

@@ -3,6 +3,8 @@ import { closeSync, openSync } from "node:fs";
 import { appendFile, symlink, truncate, writeFile } from "node:fs/promises";
 import { collectFile } from "toolroom";
 import { expect, test } from "vitest";
+import { Root } from "../../../node/toolkits/files/root.js";
+import { walk } from "../../../node/toolkits/files/walk.js";
 import { collect, failure } from "../../support/room.js";
 import { stage, utf16 } from "./files-stage.js";
 
@@ -101,6 +103,13 @@ test("a large folder comes a page at a time, in order", async () => {
   const rest = await kit.call("list", { path: "many", after: first.next, limit: 1400 });
   expect(rest.entries.map(({ name }) => name)).toEqual(names.slice(100));
   expect(rest.next).toBeUndefined();
+});
+
+test("a folder of more names than are held at once is walked in batches that miss nothing", async () => {
+  const names = ["a", "a0", "b", "c", "d", "e", "f", "first"];
+  const root = await Root.at((await stage(Object.fromEntries(names.map((name) => [name, ""])))).root);
+  const options = { root, signal: new AbortController().signal, enters: () => true, wanted: 1 };
+  expect((await collect(walk(await root.find("."), options))).map(({ name }) => name)).toEqual(names);
 });
 
 test.runIf(process.platform === "linux")("a name that is not UTF-8 hides no other", async () => {

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdir, readdir, readFile, realpath, rename, symlink } from "node:fs/promises";
+import { chmod, mkdir, readdir, readFile, realpath, rename, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { filesToolkit } from "toolroom/toolkits";
@@ -127,6 +127,30 @@ test("a FIFO is listed, and never opened", async () => {
   for (const call of [search, ...others])
     expect((await failure(call("pipe"), "invalid_input")).message).toMatch(/pipe/);
   for (const call of others) expect((await failure(call("folder"), "invalid_input")).message).toMatch(/is a folder/);
+});
+
+test("what the host's own user may not touch is denied, and named in a listing or search", async () => {
+  const { outer, root, at, onDisk } = await stage({ "closed/a": "x", hidden: "x", fixed: "x" });
+  const modes = { "..": 0o755, ".": 0o777, closed: 0, hidden: 0, fixed: 0o444 };
+  for (const [path, mode] of Object.entries(modes)) await chmod(at(path), mode);
+  // Permissions do not hold for root, so a process of its own gives that up.
+  const program = `
+    const { filesToolkit } = await import(${JSON.stringify(new URL("../../../dist/toolkits.js", import.meta.url))});
+    const kit = await filesToolkit({ root: ${JSON.stringify(root)}, write: true });
+    await kit.call("list");
+    if (process.getuid() === 0) process.setuid(65534);
+    const calls = [
+      kit.call("list", { recursive: true }),
+      kit.call("search", { pattern: "x" }),
+      kit.stream("read", { path: "hidden" }).next(),
+      kit.call("write", "y", { params: { path: "fixed" } }),
+      kit.call("edit", { path: "fixed", oldText: "x", newText: "y" }),
+    ];
+    console.log(JSON.stringify(await Promise.all(calls.map((call) => call.then((r) => r.unreadable, (e) => e.code)))));`;
+  const printed = execFileSync(process.execPath, ["--input-type=module", "-e", program], { cwd: outer });
+  await chmod(at("closed"), 0o700);
+  expect(JSON.parse(printed)).toEqual([["closed"], ["closed", "hidden"], "denied", "denied", "denied"]);
+  expect(await onDisk("fixed")).toBe("x");
 });
 
 test("it is read-only unless told otherwise", async () => {

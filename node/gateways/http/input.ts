@@ -40,7 +40,10 @@ export async function readInput(
     if (files.length !== 1) throw invalid(`${name} takes one file, and the form has ${files.length}.`);
     return files[0];
   }
-  const type = candidates(request, media).find((one): one is ContentType => types.includes(one as ContentType));
+  const fitting = candidates(request, media).filter((one): one is ContentType => types.includes(one as ContentType));
+  // A tool that names bytes before text, as files.write does, must get an unlabelled image or a Latin-1 CSV exact.
+  const bytesFirst = fitting[0] === "text" && fitting.find((one) => one === types[0] && /^(file|binary)$/.test(one));
+  const type = bytesFirst || fitting[0];
   const bare = body.size === 0 && !request.headers["toolroom-type"];
   if (type === "empty" || (bare && (!type || (!stream && types.includes("empty") && isUnlabelled(request, media)))))
     return undefined;

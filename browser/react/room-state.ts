@@ -1,0 +1,22 @@
+import { createContext, useContext } from "react";
+import type { Room } from "../../src/room/room.js";
+
+/** A provider's room. It is `closed` for good when joining failed or the room was closed, and `error` says why. */
+export type RoomState =
+  | { readonly status: "connecting"; readonly room?: undefined; readonly error?: undefined }
+  | { readonly status: "connected" | "reconnecting"; readonly room: Room; readonly error?: undefined }
+  | { readonly status: "closed"; readonly room?: undefined; readonly error: Error };
+
+export const RoomContext = createContext<RoomState | undefined>(undefined);
+
+/**
+ * The nearest `RoomProvider`'s room and status. The component renders again when they change.
+ *
+ * @example
+ * const { room, status } = useRoom();
+ */
+export function useRoom(): RoomState {
+  const state = useContext(RoomContext);
+  if (!state) throw new Error("useRoom and useToolkit need a <RoomProvider> above their component.");
+  return state;
+}

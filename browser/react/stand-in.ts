@@ -1,0 +1,100 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { toolkit } from "toolroom";
+import { isSpec } from "../../protocol/spec.js";
+import { runAround } from "../../src/middleware.js";
+import { isStandardSchema } from "../../src/schema/standard.js";
+import type { Middleware } from "../../src/toolkit/context.js";
+import type { ToolDescription } from "../../src/toolkit/description.js";
+import { type LiveToolkit, liveToolkit } from "../../src/toolkit/live.js";
+import type { AnyTool } from "../../src/toolkit/tool.js";
+import { type AnyToolkit, compiledOf } from "../../src/toolkit/toolkit.js";
+
+const SIDES = ["input", "output", "params"] as const;
+
+/** The latest version of a tool that takes and gives the same things. */
+interface Slot {
+  readonly shape: string;
+  tool: AnyTool;
+}
+
+/**
+ * A toolkit that a room hosts in place of those that a component makes anew at each render. It hands every call to the
+ * latest of them, and itself changes only when callers would see a difference.
+ */
+export class StandIn {
+  readonly kit: LiveToolkit;
+  #latest: AnyToolkit;
+  #slots = new Map<string, Slot>();
+  #described: string;
+  #onChange: (() => void) | undefined;
+
+  constructor(first: AnyToolkit) {
+    this.#latest = first;
+    this.#described = this.#fill();
+    this.kit = liveToolkit(this.#build());
+  }
+
+  follow(next: AnyToolkit): void {
+    if (next === this.#latest) return;
+    this.#latest = next;
+    const described = this.#fill();
+    if (described === this.#described) return;
+    this.#described = described;
+    this.kit.update(this.#build());
+    this.#onChange?.();
+  }
+
+  /** Resolves at the next change that callers would see. Only the last to ask is answered. */
+  changed(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onChange = resolve;
+    });
+  }
+
+  /**
+   * A tool of another shape gets a new slot. Until the server has the new description, calls are still checked against
+   * the old one, and must not reach a `run` that expects something else.
+   */
+  #fill(): string {
+    const { description } = compiledOf(this.#latest);
+    const slots = description.tools.map((described): [string, Slot] => {
+      const tool = this.#latest.tools[described.name] as AnyTool;
+      const shape = shapeOf(described, tool);
+      const slot = this.#slots.get(described.name);
+      return [described.name, slot?.shape === shape ? Object.assign(slot, { tool }) : { shape, tool }];
+    });
+    this.#slots = new Map(slots);
+    return JSON.stringify([description, this.#latest.validation, slots.map(([, slot]) => slot.shape)]);
+  }
+
+  #build(): AnyToolkit {
+    const around: Middleware = (call, next) => runAround(this.#latest.middleware ?? [], call, next);
+    const tools = Object.fromEntries([...this.#slots].map(([name, slot]) => [name, forwarding(slot)]));
+    return toolkit({ ...this.#latest, tools, middleware: [around] });
+  }
+}
+
+const schemaOf = (side: unknown): unknown => (isSpec(side) ? side.schema : side);
+
+function shapeOf(described: ToolDescription, tool: AnyTool): string {
+  const sides = SIDES.map((side) => [described[side], isStandardSchema(schemaOf(tool[side]))]);
+  return JSON.stringify([sides, described.approval, typeof tool.approval]);
+}
+
+function forwarding(slot: Slot): AnyTool {
+  const tool: AnyTool = { ...slot.tool, run: (input, ctx) => slot.tool.run(input, ctx) };
+  const { approval } = tool;
+  if (typeof approval === "function")
+    tool.approval = (input, ctx) => (slot.tool.approval as typeof approval)(input, ctx);
+  for (const side of SIDES) {
+    const given = tool[side];
+    if (!isStandardSchema(schemaOf(given))) continue;
+    // Refinements are closures too, and no part of the description.
+    const standard = () => (schemaOf(slot.tool[side]) as StandardSchemaV1)["~standard"];
+    const { jsonSchema } = standard() as { jsonSchema?: unknown };
+    const validate = (value: unknown) => standard().validate(value);
+    const schema = { "~standard": { version: 1, vendor: "toolroom", jsonSchema, validate } };
+    tool[side] = isSpec(given) ? { ...given, schema } : schema;
+  }
+  return tool;
+}

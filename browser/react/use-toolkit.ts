@@ -1,0 +1,72 @@
+import { useEffect, useInsertionEffect, useMemo, useState } from "react";
+import { toolkit } from "toolroom";
+import { checkNumber } from "../../protocol/limits.js";
+import type { HostOptions, LeaveOptions } from "../../src/room/hosting.js";
+import { versionsOf } from "../../src/toolkit/live.js";
+import type { AnyTool } from "../../src/toolkit/tool.js";
+import { type AnyToolkit, isToolkit, type ToolkitDefinition } from "../../src/toolkit/toolkit.js";
+import { hostFor } from "./hosting.js";
+import { useRoom } from "./room-state.js";
+import { StandIn } from "./stand-in.js";
+import { useLatest } from "./use-latest.js";
+
+export interface UseToolkitOptions extends HostOptions, LeaveOptions {}
+
+export interface ToolkitState {
+  /** The server has accepted the toolkit. */
+  readonly hosted: boolean;
+  /** Why it is not hosted, if it was refused. */
+  readonly error?: Error;
+}
+
+const WAITING: ToolkitState = { hosted: false };
+
+/**
+ * Hosts a toolkit while the component is mounted. Calls run the closures of the latest render, and the room hears of a
+ * render only if it changed the description. With `null` or `false`, nothing is hosted.
+ *
+ * @example
+ * const [count, setCount] = useState(0);
+ * useToolkit({ name: "counter", tools: { read: tool({ run: () => count }) } });
+ */
+export function useToolkit(
+  given: AnyToolkit | ToolkitDefinition<Record<string, AnyTool>> | false | null | undefined,
+  options: UseToolkitOptions = {},
+): ToolkitState {
+  checkNumber("drain", options.drain);
+  const { room } = useRoom();
+  const kit = useMemo(() => (given ? (isToolkit(given) ? given : toolkit(given)) : undefined), [given]);
+  // The room follows a live toolkit by itself.
+  const live = kit && versionsOf(kit) ? kit : undefined;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a stand-in lasts for as long as the name does.
+  const standIn = useMemo(() => (kit && !live ? new StandIn(kit) : undefined), [kit?.name, live]);
+  useInsertionEffect(() => kit && standIn?.follow(kit), [standIn, kit]);
+
+  const latest = useLatest(options);
+  const [state, setState] = useState(WAITING);
+  const hosted = live ?? standIn?.kit;
+  const { listed = true, pool = false, concurrency } = options;
+  useEffect(() => {
+    if (!room || !hosted) return undefined;
+    const controller = new AbortController();
+    const { signal } = controller;
+    hostFor({
+      room,
+      kit: hosted,
+      signal,
+      options: () => ({ ...latest.current, listed, pool, concurrency }),
+      changed: () => standIn?.changed(),
+      report(error) {
+        if (signal.aborted) return;
+        if (error) console.error(`${hosted.name} is not hosted. ${error.message}`);
+        // The same refusal renders nothing, or a description that differs at each render would be tried for ever.
+        setState((old) => (error && old.error?.message === error.message ? old : { hosted: !error, error }));
+      },
+    });
+    return () => {
+      controller.abort();
+      setState(WAITING);
+    };
+  }, [room, hosted, standIn, latest, listed, pool, concurrency]);
+  return state;
+}

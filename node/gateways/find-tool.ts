@@ -27,3 +27,8 @@ export async function findTool(room: Room, name: string, to?: Address): Promise<
   const names = toolkits.flatMap((kit) => kit.tools.map((each) => `${kit.name}.${each.name}`));
   throw notFound(name, names, to ? " at that participant" : "");
 }
+
+/** The participant that a client names by id or by name. The id comes first, because a name is anyone's to take. */
+export async function addressOf(room: Room, to: string): Promise<Address> {
+  return (await room.toolkitsOf({ id: to })).length > 0 ? { id: to } : { name: to };
+}

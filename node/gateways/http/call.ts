@@ -1,23 +1,15 @@
-import type { IncomingMessage } from "node:http";
 import { type CallOptions, isToolError, type Room, type ToolError } from "../../index.js";
+import type { Exchange } from "../exchange.js";
 import { findTool } from "../find-tool.js";
-import type { Body } from "./body.js";
-import { describeError, Refusal } from "./errors.js";
+import { Refusal } from "../refusal.js";
+import { describeError } from "./errors.js";
 import { Events } from "./events.js";
 import { accepts } from "./headers.js";
 import { readInput } from "./input.js";
 import { readAddress, readCallOptions, readHeartbeat } from "./options.js";
 import { isRaw, sendBytes, sendValue } from "./output.js";
 import { readParams } from "./params.js";
-import type { Reply } from "./reply.js";
 import { breakSilence, sendLate } from "./silence.js";
-
-export interface Exchange {
-  readonly request: IncomingMessage;
-  readonly query: URLSearchParams;
-  readonly body: Body;
-  readonly reply: Reply;
-}
 
 /** What a streamed body threw says more than the call's error about it. */
 function explain(thrown: unknown): ToolError {
@@ -28,13 +20,14 @@ function explain(thrown: unknown): ToolError {
 }
 
 /** Makes the call that a POST asks for, and answers it. */
-export async function serveCall(room: Room, name: string, { request, query, body, reply }: Exchange): Promise<void> {
+export async function serveCall(room: Room, name: string, exchange: Exchange): Promise<void> {
+  const { request, visit, reply } = exchange;
   const given = readCallOptions(request);
   const heartbeat = readHeartbeat(request);
   const to = await readAddress(request, room);
   const tool = await findTool(room, name, to);
-  const input = await readInput(request, body, name, tool.input, query);
-  const params = readParams(query, tool.params);
+  const input = await readInput(exchange, name, tool.input);
+  const params = readParams(visit.query, tool.params);
   // An abort would end a background run, which is meant to outlive this request.
   const options: CallOptions = { ...given, to, params, signal: given.background ? undefined : reply.signal };
   const { output } = tool;

@@ -1,18 +1,7 @@
-import { isToolError, ToolError } from "../../index.js";
+import { isToolError, type ToolError } from "../../index.js";
+import { Refusal } from "../refusal.js";
 
-/** A fault of the request itself, where HTTP may have a status and headers more exact than those of its code. */
-export class Refusal extends ToolError {
-  readonly status: number | undefined;
-  readonly headers: Record<string, string>;
-
-  constructor(code: string, message: string, status?: number, headers: Record<string, string> = {}) {
-    super(code, message);
-    this.status = status;
-    this.headers = headers;
-  }
-}
-
-export const invalid = (message: string, status?: number): Refusal => new Refusal("invalid_input", message, status);
+export const invalid = (message: string): Refusal => new Refusal(400, message);
 
 /** An error as JSON. */
 export function describeError(error: ToolError): object {

@@ -7,8 +7,8 @@ import {
   type LinkContent,
   type ToolError,
 } from "../../index.js";
+import type { Reply } from "../reply.js";
 import { describeError } from "./errors.js";
-import type { Reply } from "./reply.js";
 
 /** How long the status waits for a call's first sign of life, so that a refusal gets its own. */
 const GRACE = 2000;

@@ -5,7 +5,7 @@ import { isRecord } from "../../../protocol/content.js";
 import { invalid } from "./errors.js";
 
 const PARAMETER = /;\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))/gs;
-const MEDIA_TYPE = /^[\w!#$&^.+-]+\/[\w!#$&^.+-]+(?: *; *[\w-]+=[\w.+-]+)*$/;
+const MEDIA_TYPE = /^[\w!#$&^.+-]+\/[\w!#$&^.+-]+(?: *; *[\w-]+=(?:[\w.+-]+|"[ !#-[\]-~]*"))*$/;
 /** Clients refuse a response whose headers pass 16 KiB, and proxies one whose headers pass 4 KiB. */
 const MAX_NAME_LENGTH = 255;
 const MAX_MEDIA_TYPE_LENGTH = 255;

@@ -4,9 +4,12 @@ import { lookup } from "mrmime";
 import { isRecord } from "../../../protocol/content.js";
 import { messageOf } from "../../../protocol/errors.js";
 import { binary, type ContentType, type FileContent, file, json, link, type Spec } from "../../index.js";
-import type { Body } from "./body.js";
+import type { Body } from "../body.js";
+import type { Exchange } from "../exchange.js";
+import { Refusal } from "../refusal.js";
+import { type Decode, decoderFor } from "./charset.js";
 import { invalid } from "./errors.js";
-import { essence, fileNameIn, header, objectHeader } from "./headers.js";
+import { essence, fileNameIn, header, objectHeader, parameter } from "./headers.js";
 
 /** What curl says of a body when it was told nothing. */
 const UNSAID = "application/x-www-form-urlencoded";
@@ -27,14 +30,16 @@ function candidates(request: IncomingMessage, media: string): string[] {
 
 /** The value or the stream to call with. The fields of a form are added to `query`. */
 export async function readInput(
-  request: IncomingMessage,
-  body: Body,
+  { request, body, visit: { query } }: Exchange,
   name: string,
-  { types, stream }: Spec,
-  query: URLSearchParams,
+  { types, stream, schema }: Spec,
 ): Promise<unknown> {
   const media = essence(request.headers["content-type"]);
-  if (media === "multipart/form-data" && types.includes("file")) {
+  const charset = parameter(request.headers["content-type"], "charset");
+  if (media === "multipart/form-data" && (header(request, "Toolroom-Type") ?? "file") === "file") {
+    // Its boundaries would pass for a part of the content.
+    if (!types.includes("file"))
+      throw new Refusal(415, `${name} takes ${types.join(" or ")}. Send that as the body itself, not in a form.`);
     const files = await readForm(request, body, query);
     if (stream) return each(files);
     if (files.length !== 1) throw invalid(`${name} takes one file, and the form has ${files.length}.`);
@@ -49,7 +54,7 @@ export async function readInput(
     return undefined;
   if (!type) {
     const named = request.headers["toolroom-type"] ? "Toolroom-Type" : "Content-Type";
-    throw invalid(`${name} takes ${types.join(" or ")}, which this ${named} is not.`, 415);
+    throw new Refusal(415, `${name} takes ${types.join(" or ")}, which this ${named} is not.`);
   }
 
   if (type === "file") {
@@ -62,16 +67,18 @@ export async function readInput(
     return stream ? each(body.chunks(), (chunk) => binary(chunk, headers)) : binary(await body.whole(), headers);
   }
   if (type === "text") {
-    if (stream && JSON_LINES.test(media)) return valuesOf(body.lines(), type);
-    if (stream) return textOf(body);
-    const text = body.decoder()(await body.whole(), true);
+    if (stream && JSON_LINES.test(media)) return valuesOf(linesOf(body), type);
+    if (stream) return textOf(body, decoderFor(charset));
+    const text = decoderFor(charset)(await body.whole(), true);
     return JSON_DOCUMENT.test(media) ? unquoted(text) : text;
   }
-  if (stream && !JSON_DOCUMENT.test(media)) return valuesOf(body.lines(), type);
+  if (stream && !JSON_DOCUMENT.test(media)) return valuesOf(linesOf(body), type);
 
   const bytes = await body.whole();
   // Windows PowerShell writes UTF-16, and says so only with a byte-order mark.
-  const text = body.decoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : undefined)(bytes, true);
+  const text = decoderFor(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : charset)(bytes, true);
+  const wantsString = type === "json" && isRecord(schema) && schema.type === "string";
+  if (wantsString && (media.startsWith("text/") || isUnlabelled(request, media))) return json(unquoted(text));
   if (text.trim() === "" && type === "json") return stream ? each([]) : undefined;
   try {
     return parsed(text, type, "The body");
@@ -123,8 +130,12 @@ async function* valuesOf(lines: Iterable<string> | AsyncIterable<string>, type: 
   }
 }
 
-async function* textOf(body: Body): AsyncGenerator<string> {
-  const decode = body.decoder();
+async function* linesOf(body: Body): AsyncGenerator<string> {
+  const decode = decoderFor();
+  for await (const line of body.lines()) yield decode(line, true);
+}
+
+async function* textOf(body: Body, decode: Decode): AsyncGenerator<string> {
   for await (const chunk of body.chunks()) {
     const text = decode(chunk, false);
     if (text) yield text;

@@ -1,6 +1,7 @@
 // The query belongs to a tool's `params`, so the options of a call travel as headers.
 import type { IncomingMessage } from "node:http";
 import type { Address, CallOptions, Room } from "../../index.js";
+import { addressOf } from "../find-tool.js";
 import { invalid } from "./errors.js";
 import { header, objectHeader } from "./headers.js";
 
@@ -20,12 +21,12 @@ export function readHeartbeat(request: IncomingMessage): number {
   return Math.max(MIN_HEARTBEAT, milliseconds(request, "Toolroom-Heartbeat") ?? DEFAULT_HEARTBEAT);
 }
 
-/** The host that `Toolroom-To` names: by id, or else by name. */
+/** The host that `Toolroom-To` names. */
 export async function readAddress(request: IncomingMessage, room: Room): Promise<Address | undefined> {
   const name = header(request, "Toolroom-To");
   if (name === undefined) return undefined;
   try {
-    return (await room.toolkitsOf({ id: name })).length > 0 ? { id: name } : { name };
+    return await addressOf(room, name);
   } catch (error) {
     throw error instanceof TypeError ? invalid("The Toolroom-To header must be a participant's id or name.") : error;
   }

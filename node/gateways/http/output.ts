@@ -1,8 +1,8 @@
 // A call's output as the plain body of a response.
 import type { OutgoingHttpHeaders } from "node:http";
 import { type BinaryContent, type FileContent, isBinary, isFile, isLink, type Spec, ToolError } from "../../index.js";
+import type { Reply } from "../reply.js";
 import { asciiJson, attachment, mediaType } from "./headers.js";
-import type { Reply } from "./reply.js";
 
 /** Whether a stream of this spec makes sense as one run of bytes. */
 export function isRaw({ types }: Spec): boolean {

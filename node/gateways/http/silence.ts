@@ -1,9 +1,9 @@
 // Keeps a link alive while a plain response has nothing to say yet. No one way works everywhere.
 import type { IncomingMessage } from "node:http";
 import { isBinary, isFile, isLink, type Spec } from "../../index.js";
+import { JSON_TYPE, type Reply } from "../reply.js";
 import { fieldsOf } from "./events.js";
 import { isRaw } from "./output.js";
-import { JSON_TYPE, type Reply } from "./reply.js";
 
 const PROXY_HEADERS = ["via", "forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
 

@@ -2,7 +2,7 @@
 import type { IncomingMessage } from "node:http";
 import type { TLSSocket } from "node:tls";
 import type { Site } from "../gateway.js";
-import { Refusal } from "./exchange.js";
+import { Refusal } from "../refusal.js";
 
 const WELL_KNOWN = "/.well-known/oauth-protected-resource";
 
@@ -24,25 +24,16 @@ function resourceOf({ headers, socket, url = "" }: IncomingMessage): URL {
   return new URL(pathname, origin);
 }
 
-export function metadata(request: IncomingMessage, { issuers }: Site): Response {
+export function metadata(request: IncomingMessage, { issuers }: Site): object {
   if (request.method !== "GET") throw new Refusal(405, "This is read with GET.", { allow: "GET, OPTIONS" });
   if (issuers.length === 0)
     throw new Refusal(404, "This server has no identity provider. Ask its operator for a token.");
-  return Response.json(
-    { resource: resourceOf(request).href, authorization_servers: issuers, bearer_methods_supported: ["header"] },
-    { headers: { "cache-control": "no-store" } },
-  );
+  return { resource: resourceOf(request).href, authorization_servers: issuers, bearer_methods_supported: ["header"] };
 }
 
-export function challenge(request: IncomingMessage, { issuers }: Site, reason: string | undefined): Refusal {
+/** The parameter of a 401's challenge that leads to the metadata. */
+export function metadataParameter(request: IncomingMessage, { issuers }: Site): string | undefined {
+  if (issuers.length === 0) return undefined;
   const { origin, pathname } = resourceOf(request);
-  const parameters = [
-    'realm="toolroom"',
-    reason !== undefined && 'error="invalid_token"',
-    issuers.length > 0 && `resource_metadata=${JSON.stringify(origin + WELL_KNOWN + pathname)}`,
-  ];
-  return new Refusal(401, reason ?? "This room needs a token. Send it as Authorization: Bearer <token>.", {
-    "www-authenticate": `Bearer ${parameters.filter(Boolean).join(", ")}`,
-    "cache-control": "no-store",
-  });
+  return `resource_metadata=${JSON.stringify(origin + WELL_KNOWN + pathname)}`;
 }

@@ -1,22 +1,24 @@
 // MCP over Streamable HTTP, at /rooms/<room>/mcp and /rooms/<room>/mcp/<toolkit>.
 import { createHash } from "node:crypto";
-import type { IncomingMessage, ServerResponse } from "node:http";
 import { isLegacyRequest } from "@modelcontextprotocol/server";
 import { MAX_NAME_LENGTH } from "../../../protocol/messages.js";
 import { TOOLKIT_NAME } from "../../../protocol/names.js";
-import { isToolError, type Participant } from "../../index.js";
+import type { Participant, Room } from "../../index.js";
+import { admit } from "../admit.js";
 import { bearerToken } from "../bearer.js";
-import { type CorsRules, handleCors } from "../cors.js";
-import type { CreateGateway, Gateway, Site, Visit } from "../gateway.js";
+import type { CorsRules } from "../cors.js";
+import { type Exchange, requestGateway } from "../exchange.js";
+import type { CreateGateway, Visit } from "../gateway.js";
+import { Refusal } from "../refusal.js";
 import type { Access } from "./access.js";
-import { asksForMetadata, challenge, metadata } from "./authorization.js";
-import { BodyReader, Refusal, respond, webRequest } from "./exchange.js";
+import { asksForMetadata, metadata, metadataParameter } from "./authorization.js";
 import { COLLECTED_BYTES, OPEN_REQUESTS, Quota } from "./limits.js";
 import { Rounds } from "./rounds.js";
 import { requestIds } from "./session-transport.js";
 import { Sessions } from "./sessions.js";
 import { serveStateless } from "./stateless.js";
 import { type Scope, toolsIn } from "./tools.js";
+import { readMessages, respond, toRpcError, webRequest } from "./web.js";
 
 const CORS: CorsRules = {
   methods: ["GET", "POST", "DELETE"],
@@ -26,95 +28,68 @@ const CORS: CorsRules = {
 /** How others see a client whose token has no name. */
 const NAME = "mcp";
 
-export const createGateway: CreateGateway = (site) => new McpGateway(site);
+export const createGateway: CreateGateway = (site) => {
+  const rounds = new Rounds();
+  const sessions = new Sessions(rounds);
+  const open = new Quota(OPEN_REQUESTS);
+  const collected = new Quota(COLLECTED_BYTES);
 
-/** What lasts as long as one response. */
-interface Exchange {
-  readonly request: IncomingMessage;
-  readonly visit: Visit;
-  readonly ending: AbortController;
-  readonly undo: (() => void)[];
-}
-
-class McpGateway implements Gateway {
-  readonly #site: Site;
-  readonly #rounds = new Rounds();
-  readonly #sessions = new Sessions(this.#rounds);
-  readonly #bodies = new BodyReader();
-  readonly #quota = new Quota(OPEN_REQUESTS);
-  readonly #collected = new Quota(COLLECTED_BYTES);
-  readonly #responses = new Set<ServerResponse>();
-
-  constructor(site: Site) {
-    this.#site = site;
-  }
-
-  async request(request: IncomingMessage, response: ServerResponse, visit: Visit): Promise<void> {
-    if (response.destroyed || handleCors(request, response, CORS)) return;
-    const exchange: Exchange = { request, visit, ending: new AbortController(), undo: [] };
-    const { ending, undo } = exchange;
-    response.once("close", () => ending.abort());
-    this.#responses.add(response);
-    try {
-      const answer = await this.#answer(exchange).catch((error: unknown) => refusalFor(error).response);
-      await respond(answer, response, ending.signal);
-    } finally {
-      this.#responses.delete(response);
-      ending.abort();
-      for (const each of undo) each();
-    }
-  }
-
-  async close(): Promise<void> {
-    for (const response of this.#responses) response.destroy();
-    this.#sessions.close();
-    this.#rounds.close();
-  }
-
-  async #answer(exchange: Exchange): Promise<Response> {
-    const { request, visit, ending, undo } = exchange;
-    const { method = "" } = request;
-    const scope = scopeOf(visit);
-    if (asksForMetadata(request)) return metadata(request, this.#site);
-    if (!CORS.methods.includes(method))
-      throw new Refusal(405, "Method not allowed.", { allow: CORS.methods.join(", ") });
-    // Before the body, so that a stranger cannot make the server hold one.
-    const access = await this.#admit(exchange, scope);
-    const body = method === "POST" ? await this.#bodies.read(request) : undefined;
-    // Cancellations and answers count for nothing, as they are what makes room.
-    const giveBack = this.#quota.take(access.bearer, method === "GET" ? 1 : requestIds(body).length);
-    if (!giveBack) {
-      const message = `Too many requests are open: ${OPEN_REQUESTS.perOwner} for one subject, ${OPEN_REQUESTS.total} in all.`;
-      throw new Refusal(429, message, { "retry-after": "1" });
-    }
-    undo.push(giveBack);
-    if (ending.signal.aborted) throw new Refusal(503, "The request has ended.");
-    const web = webRequest(request, ending.signal);
-    // A request's signal follows the one that it was given only for as long as the request is kept.
-    undo.push(() => web);
-    if (await isLegacyRequest(web, body)) return this.#sessions.serve(web, body, access);
-    return serveStateless(web, body, access, this.#rounds);
-  }
-
-  async #admit({ request, visit, ending, undo }: Exchange, scope: Scope): Promise<Access> {
+  async function accessOf({ request, visit }: Exchange, room: Room, scope: Scope): Promise<Access> {
     const token = bearerToken(request);
-    if (this.#site.keyed && token === undefined) throw challenge(request, this.#site, undefined);
-    const { room, release } = await visit.borrow(token, NAME).catch((error: unknown) => {
-      throw isToolError(error) && error.code === "denied" ? challenge(request, this.#site, reasonIn(error)) : error;
-    });
-    undo.push(release);
-    // An event stream ends with its token, and the client comes back with the next. A call ends with an error of its own.
-    const isListening = request.method === "GET" || request.headers["mcp-method"] === "subscriptions/listen";
-    if (isListening) undo.push(room.on("status", (status) => status === "closed" && ending.abort()));
     const bearer = JSON.stringify([visit.room, ...identityOf(room.self, token)]);
     return {
       bearer,
       owner: bearer + JSON.stringify(scope),
       tools: await toolsIn(room, scope),
       borrow: () => visit.borrow(token, NAME),
-      hold: (bytes) => this.#collected.take(bearer, bytes),
+      hold: (bytes) => collected.take(bearer, bytes),
     };
   }
+
+  async function serve(exchange: Exchange): Promise<void> {
+    const { request, visit, reply, undo } = exchange;
+    const { method = "" } = request;
+    const scope = scopeOf(visit);
+    if (asksForMetadata(request)) return reply.json(metadata(request, site));
+    if (!CORS.methods.includes(method))
+      throw new Refusal(405, "Method not allowed.", { allow: CORS.methods.join(", ") });
+    // Before the body, so that a stranger cannot make the server hold one.
+    const room = await admit(exchange, site, NAME, () => metadataParameter(request, site));
+    const signal = endingOf(exchange, room);
+    const access = await accessOf(exchange, room, scope);
+    const body = method === "POST" ? await readMessages(exchange) : undefined;
+    // Cancellations and answers count for nothing, as they are what makes room.
+    const giveBack = open.take(access.bearer, method === "GET" ? 1 : requestIds(body).length);
+    if (!giveBack) {
+      const { perOwner, total } = OPEN_REQUESTS;
+      throw new Refusal(429, `Too many requests are open: ${perOwner} for one subject, ${total} in all.`);
+    }
+    undo.push(giveBack);
+    if (signal.aborted || reply.signal.aborted) throw new Refusal(503, "The request has ended.");
+    const web = webRequest(exchange, signal);
+    const isLegacy = await isLegacyRequest(web, body);
+    const answer = await (isLegacy ? sessions.serve(web, body, access) : serveStateless(web, body, access, rounds));
+    await respond(reply, answer, signal);
+  }
+
+  function close(): void {
+    sessions.close();
+    rounds.close();
+  }
+
+  return requestGateway({ cors: CORS, serve, describe: toRpcError, close });
+};
+
+/** Aborts when the exchange is over. */
+function endingOf({ request, reply, undo }: Exchange, room: Room): AbortSignal {
+  const ending = new AbortController();
+  const end = (): void => ending.abort();
+  reply.signal.addEventListener("abort", end);
+  undo.push(end);
+  // An event stream ends with its token, and the client comes back with the next. A call ends with an error of its own.
+  const isListening = request.method === "GET" || request.headers["mcp-method"] === "subscriptions/listen";
+  if (isListening) undo.push(room.on("status", (status) => status === "closed" && end()));
+  return ending.signal;
 }
 
 /** A token that names nobody gets a new subject each time it joins, so it stands for itself. */
@@ -128,15 +103,4 @@ function scopeOf({ rest: [toolkit], query }: Visit): Scope {
   if (to === "" || (to?.length ?? 0) > MAX_NAME_LENGTH)
     throw new Refusal(400, "to must be a participant's name or id.");
   return { toolkit, to };
-}
-
-/** Without the address that the gateway joined by, which means nothing to a client. */
-const reasonIn = ({ message }: Error): string => message.replace(/^Cannot join \S+ /, "");
-
-function refusalFor(error: unknown): Refusal {
-  if (error instanceof Refusal) return error;
-  if (!isToolError(error)) throw error;
-  if (error.code !== "overloaded" && error.code !== "unavailable") return new Refusal(400, reasonIn(error));
-  const wait = Math.ceil((error.retryAfter ?? 1000) / 1000);
-  return new Refusal(error.code === "overloaded" ? 429 : 503, reasonIn(error), { "retry-after": String(wait) });
 }

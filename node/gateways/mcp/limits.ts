@@ -6,11 +6,7 @@ export const MAX_FILE_BYTES = 64 * MiB;
 export const MAX_STREAM_BYTES = 16 * MiB;
 /** The largest content as base64, and the message around it. */
 export const MAX_MESSAGE_BYTES = 86 * MiB;
-/** All request bodies that are being read at one time. */
-export const MAX_ARRIVING_BYTES = 256 * MiB;
 
-/** How long a client may neither send the rest of its request nor read its response. */
-export const STALL_TIME = 30_000;
 /** How long a question stays open. A client that drops one does not say so. */
 export const ANSWER_TIME = 600_000;
 /** How long a session with nothing open stays in memory. Its id brings it back. */

@@ -2,14 +2,15 @@
 import { isInitializeRequest, type Server } from "@modelcontextprotocol/server";
 import type { OfferedTool } from "../../../src/agent/offered.js";
 import { after } from "../../../src/timers.js";
+import { Refusal } from "../refusal.js";
 import type { Access } from "./access.js";
-import { Refusal } from "./exchange.js";
 import { MAX_ENDED_SESSIONS, MAX_IDLE_SESSIONS, SESSION_IDLE_TIME } from "./limits.js";
 import type { Rounds } from "./rounds.js";
 import { createMcpServer } from "./server.js";
 import { makeSessionId, readSessionId } from "./session-id.js";
 import { SessionTransport } from "./session-transport.js";
 import { areSame } from "./tools.js";
+import { RpcRefusal } from "./web.js";
 
 const SESSION_NOT_FOUND = -32_001;
 
@@ -69,7 +70,7 @@ export class Sessions {
     }
     const terms = readSessionId(id, access.owner);
     if (!terms || this.#ended.has(id))
-      throw new Refusal(404, "Session not found. Initialize again.", {}, SESSION_NOT_FOUND);
+      throw new RpcRefusal(404, "Session not found. Initialize again.", SESSION_NOT_FOUND);
     const known = this.#sessions.get(id);
     if (known) return known;
     const session = this.#add(id, access);

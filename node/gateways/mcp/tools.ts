@@ -2,8 +2,8 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { followRoom, type Offered, type OfferedTool } from "../../../src/agent/offered.js";
 import { head, sentences } from "../../../src/agent/text.js";
-import type { Address, Room } from "../../index.js";
-import { freshToolkits } from "../find-tool.js";
+import type { Room } from "../../index.js";
+import { addressOf, freshToolkits } from "../find-tool.js";
 import { schemasOf } from "./schemas.js";
 
 const MAX_TITLE = 200;
@@ -29,17 +29,15 @@ export interface Tools {
 const wholeRooms = new WeakMap<Room, () => Offered>();
 
 async function follow(room: Room, to: string | undefined): Promise<() => Offered> {
-  if (to !== undefined) return followRoom(room, { to: await addressOf(room, to) });
+  if (to !== undefined) {
+    const address = await addressOf(room, to);
+    // Asking makes the room follow that participant.
+    await room.toolkitsOf(address);
+    return followRoom(room, { to: address });
+  }
   const offered = wholeRooms.get(room) ?? followRoom(room, {});
   wholeRooms.set(room, offered);
   return offered;
-}
-
-/** The id comes first, because a name is anyone's to take. Asking also makes the room follow that participant. */
-async function addressOf(room: Room, to: string): Promise<Address> {
-  if ((await room.toolkitsOf({ id: to })).length > 0) return { id: to };
-  await room.toolkitsOf({ name: to });
-  return { name: to };
 }
 
 export async function toolsIn(room: Room, { toolkit, to }: Scope): Promise<Tools> {

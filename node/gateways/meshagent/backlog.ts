@@ -1,16 +1,13 @@
 // What a client has sent and its readers have not yet taken.
-import { DEFAULT_LIMITS, formatBytes, MiB } from "../../../protocol/limits.js";
+import { DEFAULT_LIMITS, formatBytes } from "../../../protocol/limits.js";
 import { Queue } from "../../../protocol/queue.js";
 import { ToolError } from "../../index.js";
+import { STALL_TIME } from "../limits.js";
 import type { Channel } from "./channel.js";
+import { BEHIND_BYTES, CAUGHT_UP_BYTES } from "./limits.js";
 
-/** A stream is behind from the first of these sizes until it is down to the second. */
-const BEHIND_BYTES = 8 * MiB;
-const CAUGHT_UP_BYTES = 7 * MiB;
 /** What keeping a chunk costs beside its bytes. */
 const CHUNK_COST = 256;
-/** A stream that is behind holds up all of its client's calls, so its reader may not stop for long. */
-const STALL = 30_000;
 
 /** The bytes that are held for one client. */
 export class Backlog {
@@ -69,8 +66,9 @@ export class Chunks {
     this.#bytes += bytes;
     // A single chunk is no backlog: a caller waits for each to be taken.
     if (!this.#stall && this.#bytes > BEHIND_BYTES && this.#queue.length > 1) {
-      const message = `The reader of a MeshAgent client's stream took nothing for ${STALL / 1000} s.`;
-      this.#stall = setTimeout(() => this.discard(new ToolError("overloaded", message)), STALL);
+      // It holds up all of its client's calls, so its reader may not stop for long.
+      const message = `The reader of a MeshAgent client's stream took nothing for ${STALL_TIME / 1000} s.`;
+      this.#stall = setTimeout(() => this.discard(new ToolError("overloaded", message)), STALL_TIME);
       this.#backlog.channel.pause();
     }
     this.#wake?.();

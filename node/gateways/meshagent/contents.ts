@@ -4,7 +4,7 @@ import type { FileFields } from "../../../protocol/content.js";
 import { isRecord } from "../../../protocol/content.js";
 import { messageOf } from "../../../protocol/errors.js";
 import { binary, file, isBinary, isFile, isLink, isToolError, json, link, type Spec, ToolError } from "../../index.js";
-import { statusOf } from "../status.js";
+import { statusOf } from "../refusal.js";
 import type { Header, Packed } from "./packets.js";
 
 const NORMAL = 1000;

@@ -8,7 +8,7 @@ import { bearerToken } from "../bearer.js";
 import type { CreateGateway } from "../gateway.js";
 import { refuseUpgrade } from "../refuse-upgrade.js";
 import { Lanes } from "./checks.js";
-import { MAX_BODY_BYTES } from "./packets.js";
+import { MAX_BODY_BYTES } from "./limits.js";
 import { RESTARTING, Session } from "./session.js";
 
 const TOKEN_PROTOCOL = "meshagent-room.";

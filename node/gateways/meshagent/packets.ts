@@ -2,16 +2,15 @@
 // The body is an 8-byte length, a JSON header of that length, and a payload.
 import { isRecord } from "../../../protocol/content.js";
 import { ProtocolError } from "../../../protocol/errors.js";
-import { DEFAULT_LIMITS, KiB, MiB } from "../../../protocol/limits.js";
+import { KiB, MiB } from "../../../protocol/limits.js";
 import { Gathered } from "../gathered.js";
+import { MAX_BODY_BYTES } from "./limits.js";
 
 const PREFIX_BYTES = 12;
 const LENGTH_BYTES = 8;
 /** The client takes pieces of any size, and is slow to join many. */
 const PIECE_BYTES = MiB;
 const MAX_TYPE_BYTES = 512;
-/** One content, and room for what surrounds it. */
-export const MAX_BODY_BYTES = DEFAULT_LIMITS.maxContentBytes + 64 * KiB;
 
 export type Header = Record<string, unknown>;
 

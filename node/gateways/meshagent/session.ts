@@ -9,8 +9,9 @@ import { Channel } from "./channel.js";
 import { Checks, type Lanes } from "./checks.js";
 import { EMPTY, writeError } from "./contents.js";
 import { Hosting } from "./hosting.js";
+import { MAX_BODY_BYTES } from "./limits.js";
 import { listToolkits } from "./listing.js";
-import { Assembler, type Header, MAX_BODY_BYTES, type Message, type Packed, unpack } from "./packets.js";
+import { Assembler, type Header, type Message, type Packed, unpack } from "./packets.js";
 
 const PROTOCOL_ERROR = 1002;
 const POLICY_VIOLATION = 1008;

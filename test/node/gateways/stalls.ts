@@ -1,19 +1,24 @@
 import { onTestFinished, vi } from "vitest";
 
-/** Lists the gateways' timers of 30 s until they are cleared, for a test to fire early. */
-export function holdLongTimers() {
+const STALLS = /(?<!test.)node.gateways.(reply|body|meshagent.backlog)\.ts/;
+
+/** Lists the timers of `time` that are set in `source` until they are cleared, for a test to fire early. */
+export function holdLongTimers(time = 30_000, source = STALLS) {
   const pending = new Map();
   const [set, clear] = [setTimeout, clearTimeout];
-  vi.spyOn(globalThis, "setTimeout").mockImplementation((action, delay, ...rest) => {
+  const setting = vi.spyOn(globalThis, "setTimeout").mockImplementation((action, delay, ...rest) => {
     const timer = set(action, delay, ...rest);
-    if (delay === 30_000 && /gateways.(http|meshagent)[/\\]/.test(new Error().stack)) pending.set(timer, action);
+    if (delay === time && source.test(new Error().stack)) pending.set(timer, action);
     return timer;
   });
-  vi.spyOn(globalThis, "clearTimeout").mockImplementation((timer) => {
+  const clearing = vi.spyOn(globalThis, "clearTimeout").mockImplementation((timer) => {
     pending.delete(timer);
     clear(timer);
   });
-  onTestFinished(() => void vi.restoreAllMocks());
+  onTestFinished(() => {
+    setting.mockRestore();
+    clearing.mockRestore();
+  });
   return pending;
 }
 

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { binary, content, link, stream, tool } from "toolroom";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startProxy } from "../../support/proxy.js";
-import { aborted, collect, from, held, latch } from "../../support/room.js";
-import { eventsOf, JSON_BODY, stage, verdict } from "./http-stage.js";
-import { holdLongTimers, settled } from "./stalls.js";
+import { startProxy } from "../../../support/proxy.js";
+import { aborted, collect, from, held, latch } from "../../../support/room.js";
+import { holdLongTimers, settled } from "../stalls.js";
+import { eventsOf, JSON_BODY, stage, verdict } from "./stage.js";
 
 const EVENTS = { accept: "text/event-stream" };
 

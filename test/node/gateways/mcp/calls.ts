@@ -104,24 +104,6 @@ describe.each(CLIENTS)("%s", (kind) => {
     expect(textOf(await call("k_add", { a: 1, b: 1 }))).toBe("2");
   });
 
-  test("a tool that reports progress outlasts the client's timeout, and its progress always rises", async () => {
-    const seen = [];
-    async function run(_, ctx) {
-      for (let step = 0; step < 12; step++) {
-        ctx.progress({ done: Math.floor(step / 2), total: 6, message: `step ${step}` });
-        await sleep(70);
-      }
-      return "done";
-    }
-    const { call } = await (await stage({ slow: tool({ run }), add })).client(kind);
-    await call("k_add", { a: 1, b: 1 });
-    const options = { timeout: 700, resetTimeoutOnProgress: true, onprogress: (each) => seen.push(each) };
-    expect(textOf(await call("k_slow", {}, options))).toBe("done");
-    expect(seen[0]).toEqual({ progress: 0, total: 6, message: "step 0" });
-    expect(seen.at(-1).progress).toBeCloseTo(5);
-    expect(seen.every(({ progress }, at) => at === 0 || progress > seen[at - 1].progress)).toBe(true);
-  });
-
   test("the client's list follows tools as they are added, changed and removed", async () => {
     const { client, host, hosted } = await stage({ add });
     let known = [];
@@ -139,6 +121,27 @@ describe.each(CLIENTS)("%s", (kind) => {
     await other.stop();
     await until(() => expect(known).toEqual(["k_add: New."]));
   });
+});
+
+test("a tool that reports progress outlasts each client's timeout, and its progress always rises", async () => {
+  async function run(_, ctx) {
+    for (let step = 0; step < 12; step++) {
+      ctx.progress({ done: Math.floor(step / 2), total: 6, message: `step ${step}` });
+      await sleep(70);
+    }
+    return "done";
+  }
+  const { client } = await stage({ slow: tool({ run }) });
+  const clients = await Promise.all(CLIENTS.map((kind) => client(kind)));
+  const outlasts = async ({ call }) => {
+    const seen = [];
+    const options = { timeout: 700, resetTimeoutOnProgress: true, onprogress: (each) => seen.push(each) };
+    expect(textOf(await call("k_slow", {}, options))).toBe("done");
+    expect(seen[0]).toEqual({ progress: 0, total: 6, message: "step 0" });
+    expect(seen.at(-1).progress).toBeCloseTo(5);
+    expect(seen.every(({ progress }, at) => at === 0 || progress > seen[at - 1].progress)).toBe(true);
+  };
+  await Promise.all(clients.map(outlasts));
 });
 
 test("a draft-07 schema is converted, and no odd schema costs a client its list", async () => {

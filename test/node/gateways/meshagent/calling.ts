@@ -2,11 +2,12 @@ import { once } from "node:events";
 import { binary, collectFile, content, file, link, stream, ToolError, tool, toolkit } from "toolroom";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
-import { MAX_BODY_BYTES, toPackets } from "../../../node/gateways/meshagent/packets.js";
-import { add, collect, from, held, latch } from "../../support/room.js";
-import { failure, until } from "../../support/server.js";
-import { json, M, stage, text } from "./meshagent-stage.js";
-import { settled } from "./stalls.js";
+import { MAX_BODY_BYTES } from "../../../../node/gateways/meshagent/limits.js";
+import { toPackets } from "../../../../node/gateways/meshagent/packets.js";
+import { add, collect, from, held, latch } from "../../../support/room.js";
+import { failure, startServer, until } from "../../../support/server.js";
+import { settled } from "../stalls.js";
+import { json, M, stage, text } from "./stage.js";
 
 const at = (name, more = {}) => ({ toolkit: "k", tool: name, ...more });
 const echo = tool({ input: content(), run: (input) => input });
@@ -198,6 +199,26 @@ test("a malformed packet closes that connection alone, and its participant leave
 test("a server that closes asks its clients to come back", async () => {
   const { mesh, server } = await stage();
   expect((await Promise.all([once(mesh.socket, "close"), server.close()]))[0][0]).toBe(1012);
+});
+
+test("a draining server finishes a running call, and cuts a client that reconnects, which a status would crash", async () => {
+  const job = held();
+  const { mesh, server, url, token, joinMesh } = await stage({ job: job.tool });
+  const result = mesh.invoke(at("job"));
+  await job.started;
+  const other = await joinMesh({}, { reconnectTimeout: 20_000 });
+  const drained = server.drain();
+  other.socket.terminate();
+  await until(() => expect(other.attempts()).toBeGreaterThan(1));
+  expect((await once(dial(`${url}?token=${await token()}`), "error"))[0].code).toBe("ECONNRESET");
+  expect((await failure(mesh.invoke(at("job")))).code).toBe(503);
+  job.release.open(1);
+  expect((await result).json).toBe(1);
+  expect(await drained).toMatchObject({ finished: 1, abandoned: 0 });
+  await startServer({ port: Number(new URL(url).port) });
+  await until(async () => expect(await other.listToolkits()).toEqual([]));
+  expect(other.attempts()).toBeGreaterThan(2);
+  other.dispose();
 });
 
 test("a full server turns a client away with a close code, since a status would crash it", async () => {

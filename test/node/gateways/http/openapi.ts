@@ -1,8 +1,8 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { content, stream, tool } from "toolroom";
 import { expect, test } from "vitest";
-import { add } from "../../support/room.js";
-import { stage } from "./http-stage.js";
+import { add } from "../../../support/room.js";
+import { stage } from "./stage.js";
 
 const run = () => {};
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import http from "node:http";
 import { toolkit } from "toolroom";
 import { onTestFinished } from "vitest";
-import { startServer } from "../../support/server.js";
+import { startServer } from "../../../support/server.js";
 
 /** A server, a host of `tools` as the toolkit `k`, and ways to reach it over HTTP with a token that may call anything. */
 export async function stage(tools, options = {}) {

@@ -1,15 +1,16 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
-import { KiB } from "../../../protocol/limits.js";
-import type { ToolError } from "../../index.js";
-import { statusOf } from "../status.js";
-import { describeError, Refusal } from "./errors.js";
+import { KiB } from "../../protocol/limits.js";
+import type { ToolError } from "../index.js";
+import { STALL_TIME } from "./limits.js";
+import { whenOver } from "./over.js";
+import { Refusal, statusOf } from "./refusal.js";
 
-/** How long a client may take nothing before it is dropped. */
-const STALL = 30_000;
 /** Written one at a time, so that a slow reader of a large value shows progress. */
 const PIECE_BYTES = 64 * KiB;
 /** How long the rest of an unwanted body is swallowed. Closing on it at once can reset the reply away. */
 const LINGER = 5000;
+/** For a refusal at a limit that does not say when to come back. */
+const RETRY_AFTER = 1000;
 
 export const JSON_TYPE = "application/json; charset=utf-8";
 
@@ -33,19 +34,12 @@ export class Reply {
     this.signal = controller.signal;
     this.#request = request;
     this.#response = response;
-    // A response that waits behind another on its connection is not told when that closes.
-    const { socket } = request;
     const over = (): void => {
-      socket.off("close", over);
       clearInterval(this.#heartbeat);
       controller.abort();
     };
-    if (socket.destroyed) over();
-    else if (response.socket) response.once("close", over);
-    else {
-      socket.setMaxListeners(0).once("close", over);
-      response.once("close", over);
-    }
+    if (request.socket.destroyed) over();
+    else whenOver(request, response, over);
   }
 
   get begun(): boolean {
@@ -71,6 +65,11 @@ export class Reply {
 
   begin(status: number, headers: OutgoingHttpHeaders): void {
     this.#response.writeHead(status, { ...NEVER_A_PAGE, ...headers });
+  }
+
+  /** Sends the status and headers now, ahead of a body that may be long in coming. */
+  flush(): void {
+    this.#response.flushHeaders();
   }
 
   /** Writes a few bytes without waiting. */
@@ -108,7 +107,7 @@ export class Reply {
   }
 
   /** Once the status has left, cutting the connection is the only way to say that the body is not whole. */
-  async fail(error: ToolError): Promise<void> {
+  async fail(error: ToolError, body: object): Promise<void> {
     if (this.signal.aborted) return;
     if (this.begun) {
       // What has been written still leaves. A response that waits behind another has no socket yet.
@@ -116,18 +115,18 @@ export class Reply {
       else this.#response.destroy();
       return this.#until("close");
     }
-    const own = error instanceof Refusal ? error : undefined;
-    const headers: OutgoingHttpHeaders = { ...own?.headers };
-    if (error.retryAfter !== undefined)
-      headers["retry-after"] = String(Math.max(0, Math.ceil(error.retryAfter / 1000)));
-    await this.json({ error: describeError(error) }, own?.status ?? statusOf(error), headers);
+    const status = statusOf(error);
+    const headers: OutgoingHttpHeaders = error instanceof Refusal ? { ...error.headers } : {};
+    const wait = error.retryAfter ?? (error.retryable && (status === 429 || status === 503) ? RETRY_AFTER : undefined);
+    if (wait !== undefined) headers["retry-after"] = String(Math.max(0, Math.ceil(wait / 1000)));
+    await this.json(body, status, headers);
   }
 
   #until(event: "drain" | "finish" | "close"): Promise<void> | undefined {
     const response = this.#response;
     if (this.signal.aborted) return undefined;
     return new Promise((resolve) => {
-      const timer = setTimeout(() => this.#request.socket.destroy(), STALL);
+      const timer = setTimeout(() => this.#request.socket.destroy(), STALL_TIME);
       const done = (): void => {
         clearTimeout(timer);
         response.off(event, done);

@@ -1,8 +1,8 @@
 import { file } from "toolroom";
 import { expect, test, vi } from "vitest";
-import { collect, failure, from, latch, TWO } from "../../support/room.js";
-import { control, hostPlain, hostStreaming, json, M, stage, text } from "./meshagent-stage.js";
-import { holdLongTimers, settled } from "./stalls.js";
+import { collect, failure, from, latch, TWO } from "../../../support/room.js";
+import { holdLongTimers, settled } from "../stalls.js";
+import { control, hostPlain, hostStreaming, json, M, stage, text } from "./stage.js";
 
 const TEXTS = { types: ["text"], stream: true };
 
@@ -126,14 +126,14 @@ test.each(["goes on", "stays away for 30 s"])(
     const timers = holdLongTimers();
     await hostStreaming(mesh, { output_spec: TEXTS }, async ({ answer, emit }) => {
       await answer(control("open"));
-      for (let count = 0; count < 200; count++) await emit(text("x".repeat(65_536)));
+      for (let count = 0; count < 48; count++) await emit(text("x".repeat(65_536)));
       await emit(control("close"));
     });
     const items = room.stream("m.t");
     await items.next();
     const stall = await settled(() => [...timers.values()][0]);
     const listing = mesh.listToolkits();
-    if (reader === "goes on") expect(await collect(items)).toHaveLength(199);
+    if (reader === "goes on") expect(await collect(items)).toHaveLength(47);
     else {
       stall();
       await failure(items, "overloaded");

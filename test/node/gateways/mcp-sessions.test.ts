@@ -1,17 +1,37 @@
+import { once } from "node:events";
+import http from "node:http";
+import net from "node:net";
 import { link, stream, tool } from "toolroom";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { add, held } from "../../../support/room.js";
-import { gate, kit, startServer, until } from "../../../support/server.js";
-import { accept, CLIENTS, firstOf, messagesOf, namesOf, post, rawSession, stage, textOf } from "./stage.js";
+import { add, held } from "../../support/room.js";
+import { gate, kit, startServer, until } from "../../support/server.js";
+import {
+  accept,
+  CLIENTS,
+  firstOf,
+  messagesOf,
+  namesOf,
+  post,
+  rawRound,
+  rawSession,
+  stage,
+  textOf,
+} from "./mcp/stage.js";
+import { holdLongTimers, settled } from "./stalls.js";
 
 // Small bounds, so that reaching them is quick.
-vi.mock("../../../../node/gateways/mcp/limits.js", async (original) => ({
+vi.mock("../../../node/gateways/mcp/limits.js", async (original) => ({
   ...(await original()),
   OPEN_REQUESTS: { total: 8, perOwner: 4 },
   COLLECTED_BYTES: { total: 2000, perOwner: 1000 },
   MAX_IDLE_SESSIONS: 1,
   MAX_MESSAGE_BYTES: 4096,
-  STALL_TIME: 500,
+  PARKED_CALLS: { total: 8, perOwner: 2 },
+}));
+vi.mock("../../../node/gateways/limits.js", async (original) => ({
+  ...(await original()),
+  MAX_HELD_BYTES: 4096,
+  SMALL_BODY_BYTES: 512,
 }));
 
 const PING = { id: "ping", method: "ping" };
@@ -20,6 +40,22 @@ const cancel = (requestId) => ({ method: "notifications/cancelled", params: { re
 async function restart(place) {
   await place.server.close();
   await startServer({ port: Number(new URL(place.url).port) });
+}
+
+/** A POST of which only `start` has been sent. */
+function beginPost(url, headers, start, agent = false) {
+  const accept = "application/json, text/event-stream";
+  const request = http.request(url, {
+    method: "POST",
+    agent,
+    headers: { ...headers, accept, "content-type": "application/json" },
+  });
+  onTestFinished(() => void request.destroy());
+  request.on("error", () => {}).write(start);
+  return {
+    request,
+    status: new Promise((resolve) => request.on("response", (message) => resolve(message.resume().statusCode))),
+  };
 }
 
 test("a cancelled call's stream ends with no response, and a dropped stream cancels its call", async () => {
@@ -37,6 +73,29 @@ test("a cancelled call's stream ends with no response, and a dropped stream canc
   await two.started;
   stop.abort();
   expect((await two.ended).code).toBe("cancelled");
+});
+
+test("a connection that closes cancels the calls that wait behind each other on it", async () => {
+  const [one, two] = [held(), held()];
+  const { url, token } = await stage({ one: one.tool, two: two.tool });
+  const { headers } = await rawSession(url, await token());
+  const { host, hostname, port, pathname } = new URL(url);
+  const socket = net.connect(Number(port), hostname).resume();
+  for (const name of ["k_one", "k_two"]) {
+    const body = JSON.stringify({ jsonrpc: "2.0", id: name, method: "tools/call", params: { name } });
+    const all = {
+      ...headers,
+      host,
+      accept: "application/json, text/event-stream",
+      "content-type": "application/json",
+      "content-length": body.length,
+    };
+    const lines = Object.entries(all).map((field) => field.join(": "));
+    socket.write([`POST ${pathname} HTTP/1.1`, ...lines, "", body].join("\r\n"));
+  }
+  await Promise.all([one.started, two.started]);
+  socket.destroy();
+  expect([(await one.ended).code, (await two.ended).code]).toEqual(["cancelled", "cancelled"]);
 });
 
 test("2025-03-26 has batches and no links", async () => {
@@ -136,6 +195,19 @@ test("a subject at its limit of open requests can still cancel, and others are s
   expect((await session.send(PING)).status).toBe(200);
 });
 
+test("one subject's waiting calls are bounded", async () => {
+  let running = 0;
+  const run = (_, ctx) => ctx.ask(`Call ${++running}?`).finally(() => running--);
+  const { url, token } = await stage({ ask: tool({ run }) });
+  const ada = await token();
+  const results = await Promise.all(Array.from({ length: 3 }, () => rawRound(url, ada, { name: "k_ask" })));
+  expect(results.filter(({ result }) => result.isError).map(({ result }) => textOf(result))).toEqual([
+    expect.stringContaining("too many calls wait"),
+  ]);
+  await until(() => expect(running).toBe(2));
+  expect((await rawRound(url, await token({ name: "bob" }), { name: "k_ask" })).result.requestState).toBeDefined();
+});
+
 test("streams that are being collected share a bound, and give their part back", async () => {
   const more = gate();
   async function* run() {
@@ -174,19 +246,40 @@ test("a bad request gets a quick refusal that names the cause", async () => {
   expect((await firstOf(send(`\ufeff${JSON.stringify({ jsonrpc: "2.0", ...PING })}`))).result).toEqual({});
 });
 
-test("a client that stops sending, or stops reading, is dropped", async () => {
-  const { url, token } = await stage({ big: tool({ run: () => "x".repeat(2 ** 24) }), slow: held().tool });
-  const { headers, call, send } = await rawSession(url, await token());
-  const body = new ReadableStream({ start: (controller) => controller.enqueue(Buffer.from("{")) });
-  const stalled = fetch(url, {
-    method: "POST",
-    duplex: "half",
-    body,
-    headers: { ...headers, "content-type": "application/json" },
-  });
-  await expect(stalled).rejects.toThrow("fetch failed");
+test("the connection of a refused body serves the next request", async () => {
+  const { url, token } = await stage({});
+  const { headers } = await rawSession(url, await token());
+  const agent = new http.Agent({ keepAlive: true, maxSockets: 1 });
+  onTestFinished(() => agent.destroy());
+  const first = beginPost(url, headers, " ".repeat(5000), agent);
+  expect(await first.status).toBe(413);
+  await once(first.request.end(" ".repeat(2 ** 20)), "close");
+  const second = beginPost(url, headers, JSON.stringify({ jsonrpc: "2.0", ...PING }), agent);
+  second.request.end();
+  expect([await second.status, second.request.reusedSocket]).toEqual([200, true]);
+});
 
+test("arriving bodies share a bound that small ones pass, and one that stops coming is 408 after 30 s", async () => {
+  const { url, token } = await stage({});
+  const { headers, send } = await rawSession(url, await token());
+  const large = { ...PING, params: { padding: "x".repeat(3000) } };
+  const timers = holdLongTimers(30_000, /gateways.body/);
+  const { status } = beginPost(url, headers, " ".repeat(4096));
+  const stall = await settled(() => [...timers.values()][0]);
+  const refused = await send(large);
+  expect([refused.status, refused.headers.get("retry-after")]).toEqual([429, "1"]);
+  expect((await send(PING)).status).toBe(200);
+  stall();
+  expect(await status).toBe(408);
+  expect((await send(large)).status).toBe(200);
+});
+
+test("a client that stops reading is dropped after 30 s, and no longer counts", async () => {
+  const { url, token } = await stage({ big: tool({ run: () => "x".repeat(2 ** 24) }), slow: held().tool });
+  const { call, send } = await rawSession(url, await token());
+  const timers = holdLongTimers();
   const open = await Promise.all([call(1, "k_slow"), call(2, "k_slow"), call(3, "k_slow"), call(4, "k_big")]);
+  (await settled(() => [...timers.values()][0]))();
   await until(async () => expect((await send(PING)).status).toBe(200));
   await expect(open[3].text()).rejects.toThrow("terminated");
 });

@@ -1,12 +1,10 @@
 import type { IncomingMessage } from "node:http";
-import { DEFAULT_LIMITS, formatBytes } from "../../../protocol/limits.js";
-import { Gathered } from "../gathered.js";
-import { invalid, Refusal } from "./errors.js";
-import { essence, parameter } from "./headers.js";
+import { DEFAULT_LIMITS, formatBytes } from "../../protocol/limits.js";
+import { Gathered } from "./gathered.js";
+import { MAX_HELD_BYTES, SMALL_BODY_BYTES, STALL_TIME } from "./limits.js";
+import { Refusal } from "./refusal.js";
 
-const { maxContentBytes, maxBufferedBytes } = DEFAULT_LIMITS;
-/** How long a client may be silent in a body that is being gathered. */
-const SILENCE = 30_000;
+const ONE_CONTENT = { name: "maxContentBytes", bytes: DEFAULT_LIMITS.maxContentBytes };
 const NEWLINE = 0x0a;
 
 /** The bytes of bodies that one gateway holds, for all of its requests together. */
@@ -33,8 +31,8 @@ export class Body {
 
   async *chunks(silence?: number): AsyncGenerator<Buffer> {
     const request = this.#request;
-    const coding = essence(request.headers["content-encoding"]);
-    if (coding && coding !== "identity") throw invalid("Send the body without a Content-Encoding.", 415);
+    if (!/^(identity)?$/i.test(request.headers["content-encoding"] ?? ""))
+      throw new Refusal(415, "Send the body without a Content-Encoding.");
     while (!this.#released) {
       const chunk: Buffer | null = request.read();
       if (chunk) yield chunk;
@@ -42,15 +40,15 @@ export class Body {
       else if (request.destroyed) break;
       else await this.#change(silence);
     }
-    throw invalid("The body was cut short.");
+    throw new Refusal(400, "The body was cut short.");
   }
 
-  /** All of it, up to the limit of one content. `advice` says how to send more. */
-  async whole(advice = "More needs a tool that takes a stream."): Promise<Buffer<ArrayBuffer>> {
-    const check = (size: number): void => checkSize(size, "The body", advice);
+  /** All of it, up to `limit`. `advice` says how to send more. */
+  async whole(advice = "More needs a tool that takes a stream.", limit = ONE_CONTENT): Promise<Buffer<ArrayBuffer>> {
+    const check = (size: number): void => checkSize(size, "The body", advice, limit);
     check(this.size ?? 0);
     const gathered = new Gathered();
-    for await (const chunk of this.chunks(SILENCE)) {
+    for await (const chunk of this.chunks(STALL_TIME)) {
       check(gathered.size + chunk.length);
       this.#hold(gathered.size + chunk.length);
       gathered.add(chunk, this.size);
@@ -58,8 +56,8 @@ export class Body {
     return gathered.take();
   }
 
-  /** Its lines of UTF-8. */
-  async *lines(): AsyncGenerator<string> {
+  /** Its lines, each of up to one content. */
+  async *lines(): AsyncGenerator<Buffer> {
     const line = new Gathered();
     const add = (piece: Buffer): void => {
       checkSize(line.size + piece.length, "A line of the body", "Send smaller values.");
@@ -69,29 +67,12 @@ export class Body {
     for await (let chunk of this.chunks()) {
       for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE)) {
         add(chunk.subarray(0, end));
-        yield this.decoder("utf-8")(line.take(), true);
+        yield line.take();
         chunk = chunk.subarray(end + 1);
       }
       add(chunk);
     }
-    yield this.decoder("utf-8")(line.take(), true);
-  }
-
-  /** Decodes piece by piece, never splitting a character. A byte-order mark is kept. */
-  decoder(charset = parameter(this.#request.headers["content-type"], "charset") ?? "utf-8") {
-    let decoder: InstanceType<typeof TextDecoder>;
-    try {
-      decoder = new TextDecoder(charset, { fatal: true, ignoreBOM: true });
-    } catch {
-      throw invalid("The charset of the Content-Type is unknown. Send UTF-8.", 415);
-    }
-    return (bytes: Uint8Array | undefined, last: boolean): string => {
-      try {
-        return decoder.decode(bytes, { stream: !last });
-      } catch {
-        throw invalid(`The body is not ${decoder.encoding} text. Name its charset, or its type, in Content-Type.`);
-      }
-    };
+    yield line.take();
   }
 
   /** The call is over. */
@@ -103,8 +84,9 @@ export class Body {
 
   #hold(bytes: number): void {
     if (this.#released) return;
-    if (bytes > this.#held && this.#holdings.bytes + bytes - this.#held > maxBufferedBytes)
-      throw new Refusal("overloaded", `The server holds ${formatBytes(maxBufferedBytes)} of request bodies already.`);
+    const grows = bytes > Math.max(this.#held, SMALL_BODY_BYTES);
+    if (grows && this.#holdings.bytes + bytes - this.#held > MAX_HELD_BYTES)
+      throw new Refusal(429, `The server holds ${formatBytes(MAX_HELD_BYTES)} of request bodies already.`);
     this.#holdings.bytes += bytes - this.#held;
     this.#held = bytes;
   }
@@ -119,7 +101,7 @@ export class Body {
       const wake = (): void => resolve(stop());
       const giveUp = (): void => {
         stop();
-        reject(new Refusal("timeout", `No more of the body came for ${SILENCE / 1000} s.`, 408));
+        reject(new Refusal(408, `No more of the body came for ${STALL_TIME / 1000} s.`));
       };
       const timer = silence === undefined ? undefined : setTimeout(giveUp, silence);
       this.#wake = wake;
@@ -128,8 +110,7 @@ export class Body {
   }
 }
 
-function checkSize(size: number, what: string, advice: string): void {
-  if (size <= maxContentBytes) return;
-  const limit = `maxContentBytes (${formatBytes(maxContentBytes)})`;
-  throw new Refusal("too_large", `${what} is ${formatBytes(size)} or more, over ${limit}. ${advice}`);
+function checkSize(size: number, what: string, advice: string, { name, bytes } = ONE_CONTENT): void {
+  if (size <= bytes) return;
+  throw new Refusal(413, `${what} is ${formatBytes(size)} or more, over ${name} (${formatBytes(bytes)}). ${advice}`);
 }

@@ -2,10 +2,10 @@ import { createHash, randomBytes } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { collectFile, content, file, stream, streamFile, tool, toolkit } from "toolroom";
 import { expect, onTestFinished, test } from "vitest";
-import { launchChromium } from "../../support/chromium.js";
-import { from, latch } from "../../support/room.js";
-import { enter, startServer } from "../../support/server.js";
-import { eventsOf, stage, verdict } from "./http-stage.js";
+import { launchChromium } from "../../../support/chromium.js";
+import { from, latch } from "../../../support/room.js";
+import { enter, startServer } from "../../../support/server.js";
+import { eventsOf, stage, verdict } from "./stage.js";
 
 const named = (name) => ({ "content-disposition": `attachment; filename*=UTF-8''${encodeURIComponent(name)}` });
 const echo = tool({ input: content("file"), output: content("file"), run: (given) => given });
@@ -51,6 +51,14 @@ test("a file may come with a quoted name, without a length, empty, or in a form"
     400,
     "invalid_input",
   ]);
+});
+
+test("a form is never passed off as the bytes or the text that it holds", async () => {
+  const { post } = await stage({ size: tool({ input: content(["binary", "text"]), run: ({ data }) => data.length }) });
+  const form = new FormData();
+  form.append("file", new File(["abc"], "a.txt"));
+  expect(await verdict(post("size", form))).toEqual([415, "invalid_input"]);
+  expect(await (await post("size", form, { "toolroom-type": "binary" })).json()).toBeGreaterThan(3);
 });
 
 test("a large file streams in and out as raw bytes", async () => {
@@ -104,9 +112,12 @@ test("a download that fails never looks whole, even after its last byte", async 
   ]);
 });
 
-test("a media type that no header can hold is replaced", async () => {
-  const { post } = await stage({ odd: tool({ run: () => file({ name: "", mimeType: "a/b\r\nx: y", data: "" }) }) });
-  expect((await post("odd")).headers.get("content-type")).toBe("application/octet-stream");
+test("a media type is kept, unless no header can hold it", async () => {
+  const { post } = await stage({ as: tool({ run: ({ mimeType }) => file({ name: "", mimeType, data: "" }) }) });
+  const sent = async (mimeType) => (await post("as", JSON.stringify({ mimeType }))).headers.get("content-type");
+  expect(await sent('video/mp4; codecs="avc1.4d002a, mp4a.40.2"')).toBe('video/mp4; codecs="avc1.4d002a, mp4a.40.2"');
+  for (const odd of ["a/b\r\nx: y", 'a/b; c="\r\nx: y"', 'a/b; c="é"'])
+    expect(await sent(odd)).toBe("application/octet-stream");
 });
 
 test("a peer's HTML file is downloaded by a browser, and never becomes a page", async () => {

@@ -1,8 +1,8 @@
 import { binary, content, link, stream, ToolError, tool, toolkit } from "toolroom";
 import { expect, test } from "vitest";
-import { add, held, latch } from "../../support/room.js";
-import { startServer } from "../../support/server.js";
-import { JSON_BODY, stage, verdict } from "./http-stage.js";
+import { add, held, latch } from "../../../support/room.js";
+import { startServer } from "../../../support/server.js";
+import { JSON_BODY, stage, verdict } from "./stage.js";
 
 const UNSAID = { "content-type": "application/x-www-form-urlencoded" };
 const echo = tool({ input: content(), run: (input) => input });
@@ -65,6 +65,23 @@ test("each type of content goes in and comes out", async () => {
   ]);
   const linked = await post("link", '{"name":"a","url":"x:y"}', JSON_BODY);
   expect([linked.headers.get("toolroom-type"), await linked.json()]).toEqual(["link", { name: "b", url: "x:y" }]);
+});
+
+test("a tool whose JSON is a string takes plain text", async () => {
+  const { post } = await stage({ say: tool({ input: { type: "string" }, run: (text) => [text] }) });
+  const say = async (...request) => (await (await post("say", ...request)).json())[0];
+  expect([await say("añ"), await say("007", UNSAID), await say('"a"', UNSAID), await say('"a"', JSON_BODY)]).toEqual([
+    "añ",
+    "007",
+    "a",
+    "a",
+  ]);
+  expect(await verdict(post("say", "7", JSON_BODY))).toEqual([400, "invalid_input"]);
+});
+
+test("an idle connection is kept for longer than clients and load balancers keep theirs", async () => {
+  const { get } = await stage({});
+  expect((await get("tools")).headers.get("keep-alive")).toBe("timeout=95");
 });
 
 test("the query becomes params of the types that the schema wants", async () => {
@@ -149,9 +166,10 @@ test("failures have fitting statuses", async () => {
 test("a missing, bad or foreign token is 401, and a server without a key needs none", async () => {
   const { get, base, token } = await stage({ add });
   const bare = await fetch(`${base}/tools`);
-  expect([bare.status, bare.headers.get("www-authenticate")]).toEqual([401, "Bearer"]);
+  expect([bare.status, bare.headers.get("www-authenticate")]).toEqual([401, 'Bearer realm="toolroom"']);
   for (const bad of ["nonsense", await token({ room: "other", call: ["*"] })])
     expect(await verdict(get("tools", { authorization: `Bearer ${bad}` }))).toEqual([401, "denied"]);
+  expect((await (await get("tools", { authorization: "Bearer x" })).json()).error.message).toMatch(/^The token/);
   const { server } = await startServer({ secret: undefined, path: "/api" });
   expect(await (await fetch(`${server.roomUrl("a b").replace(/^ws/, "http")}/tools`)).json()).toEqual({ toolkits: [] });
 });

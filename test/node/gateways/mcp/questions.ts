@@ -2,9 +2,10 @@ import { person, tool, toolkit } from "toolroom";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { formFor } from "../../../../node/gateways/mcp/forms.js";
-import { aborted, held } from "../../../support/room.js";
-import { failure, gate, until } from "../../../support/server.js";
-import { accept, CLIENTS, MODERN, rawRound, stage, textOf, V1 } from "./stage.js";
+import { aborted, collect, held } from "../../../support/room.js";
+import { failure, gate } from "../../../support/server.js";
+import { holdLongTimers } from "../stalls.js";
+import { accept, CLIENTS, MODERN, messagesOf, rawRound, rawSession, stage, textOf, V1 } from "./stage.js";
 
 const asking = tool({ run: ({ question = "Name?" }, ctx) => ctx.ask(question) });
 
@@ -132,17 +133,27 @@ test("a waiting call is continued once, by its own subject, with a renewed token
   expect((await rawRound(url, await token(), answer)).error.message).toContain("no longer waits");
 });
 
-test("one subject's waiting calls are bounded", async () => {
-  let running = 0;
-  const run = (_, ctx) => ctx.ask(`Call ${++running}?`).finally(() => running--);
-  const { url, token } = await stage({ ask: tool({ run }) });
-  const ada = await token();
-  const results = await Promise.all(Array.from({ length: 65 }, () => rawRound(url, ada, { name: "k_ask" })));
-  expect(results.filter(({ result }) => result.isError).map(({ result }) => textOf(result))).toEqual([
-    expect.stringContaining("too many calls wait"),
+test("a question that nobody answers for 10 minutes denies its call, and in 2026-07-28 cancels it", async () => {
+  const ended = gate();
+  const left = tool({ run: (_, ctx) => ctx.ask("Name?").catch(() => ended.open(ctx.signal.reason)) });
+  const { url, token } = await stage({ asking, left });
+  const timers = holdLongTimers(600_000, /modelcontextprotocol|mcp.rounds/);
+  const expireLatest = () => [...timers.values()].at(-1)();
+
+  const session = await rawSession(url, await token(), "2025-11-25", { elicitation: {} });
+  const messages = messagesOf(await session.call(1, "k_asking"));
+  const { value: question } = await messages.next();
+  expireLatest();
+  expect(await collect(messages)).toMatchObject([
+    { method: "notifications/cancelled", params: { requestId: question.id } },
+    { result: { isError: true, _meta: { "toolroom/error": { code: "denied" } } } },
   ]);
-  await until(() => expect(running).toBe(64));
-  expect((await rawRound(url, await token({ name: "bob" }), { name: "k_ask" })).result.requestState).toBeDefined();
+
+  const { requestState } = (await rawRound(url, await token(), { name: "k_left" })).result;
+  expireLatest();
+  expect((await ended).code).toBe("cancelled");
+  const late = await rawRound(url, await token(), { name: "k_left", requestState });
+  expect(late.error.message).toContain("no longer waits");
 });
 
 test("a form holds only what its revision knows", () => {

@@ -6,19 +6,19 @@ import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 import { toolkit } from "toolroom";
 import { afterAll, onTestFinished, vi } from "vitest";
-import { toPackets } from "../../../node/gateways/meshagent/packets.js";
-import { workerFile } from "../../../node/gateways/meshagent/worker-file.js";
-import { startServer } from "../../support/server.js";
+import { toPackets } from "../../../../node/gateways/meshagent/packets.js";
+import { workerFile } from "../../../../node/gateways/meshagent/worker-file.js";
+import { startServer } from "../../../support/server.js";
 
 // A thread cannot load TypeScript, so it gets its source bundled.
-vi.mock("../../../node/gateways/meshagent/worker-file.js");
+vi.mock("../../../../node/gateways/meshagent/worker-file.js");
 const folder = mkdtempSync(join(tmpdir(), "toolroom-"));
 const outfile = join(folder, "worker.mjs");
-const source = fileURLToPath(new URL("../../../node/gateways/meshagent/check-worker.ts", import.meta.url));
+const source = fileURLToPath(new URL("../../../../node/gateways/meshagent/check-worker.ts", import.meta.url));
 buildSync({ entryPoints: [source], outfile, bundle: true, platform: "node", format: "esm" });
 vi.mocked(workerFile).mockImplementation(() => outfile);
 // The client reports each lost connection.
-vi.spyOn(console, "warn").mockImplementation(() => {});
+for (const level of ["warn", "debug"]) vi.spyOn(console, level).mockImplementation(() => {});
 afterAll(() => rmSync(folder, { recursive: true }));
 
 /** The unmodified client. Its entry for `import` does not load in Node. */
@@ -35,7 +35,7 @@ export async function stage(tools = {}, options = {}) {
   const url = `${place.server.url}/meshagent/rooms/demo`;
   const room = await place.join({ name: "native", ...EVERYTHING });
   await room.host(toolkit({ name: "k", tools }));
-  const joinMesh = async (grants = EVERYTHING) => {
+  const joinMesh = async (grants = EVERYTHING, more = {}) => {
     const protocolFactory = M.WebSocketClientProtocol.createFactory({
       url,
       token: await place.token({ name: "mesh", ...grants }),
@@ -44,10 +44,11 @@ export async function stage(tools = {}, options = {}) {
     const client = new M.RoomClient({
       protocolFactory: () => made[made.push(protocolFactory()) - 1],
       reconnectTimeout: 0,
+      ...more,
     });
     onTestFinished(() => client.dispose());
     await client.start();
-    return Object.assign(client, { socket: made[0].channel.webSocket });
+    return Object.assign(client, { socket: made[0].channel.webSocket, attempts: () => made.length });
   };
   return { ...place, url, room, joinMesh, mesh: await joinMesh() };
 }

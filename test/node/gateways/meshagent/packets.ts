@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Assembler, MAX_BODY_BYTES, toPackets, unpack } from "../../../node/gateways/meshagent/packets.js";
+import { MAX_BODY_BYTES } from "../../../../node/gateways/meshagent/limits.js";
+import { Assembler, toPackets, unpack } from "../../../../node/gateways/meshagent/packets.js";
 
 function assemble(assembler, packets) {
   return packets.map((packet) => assembler.add(packet)).at(-1);

@@ -1,0 +1,30 @@
+import { isToolError, type Room } from "../index.js";
+import { bearerToken } from "./bearer.js";
+import type { Exchange } from "./exchange.js";
+import type { Site } from "./gateway.js";
+import { Refusal } from "./refusal.js";
+
+/**
+ * The participant that an exchange acts through, with the rights of its token. `name` is for a token that has none, and
+ * `advice` gives a further parameter for the challenge of a 401.
+ */
+export async function admit(
+  { request, visit, undo }: Exchange,
+  { keyed }: Site,
+  name: string,
+  advice?: () => string | undefined,
+): Promise<Room> {
+  const challenge = (message: string, fault?: string): Refusal => {
+    const parameters = ['realm="toolroom"', fault, advice?.()].filter(Boolean);
+    return new Refusal(401, message, { "www-authenticate": `Bearer ${parameters.join(", ")}` });
+  };
+  const token = bearerToken(request);
+  if (keyed && token === undefined)
+    throw challenge("This room needs a token. Send it as Authorization: Bearer <token>.");
+  const { room, release } = await visit.borrow(token, name).catch((error: unknown) => {
+    const isRefused = keyed && isToolError(error) && error.code === "denied";
+    throw isRefused ? challenge(error.message, 'error="invalid_token"') : error;
+  });
+  undo.push(release);
+  return room;
+}

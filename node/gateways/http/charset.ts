@@ -1,0 +1,21 @@
+import { Refusal } from "../refusal.js";
+import { invalid } from "./errors.js";
+
+/** Decodes piece by piece, never splitting a character. A byte-order mark is kept. */
+export type Decode = (bytes: Uint8Array | undefined, last: boolean) => string;
+
+export function decoderFor(charset = "utf-8"): Decode {
+  let decoder: InstanceType<typeof TextDecoder>;
+  try {
+    decoder = new TextDecoder(charset, { fatal: true, ignoreBOM: true });
+  } catch {
+    throw new Refusal(415, "The charset of the Content-Type is unknown. Send UTF-8.");
+  }
+  return (bytes, last) => {
+    try {
+      return decoder.decode(bytes, { stream: !last });
+    } catch {
+      throw invalid(`The body is not ${decoder.encoding} text. Name its charset, or its type, in Content-Type.`);
+    }
+  };
+}

@@ -1,0 +1,64 @@
+// Between an exchange and the web-standard objects that the MCP SDK works with.
+import { isJsonContentType } from "@modelcontextprotocol/server";
+import type { ToolError } from "../../index.js";
+import type { Exchange } from "../exchange.js";
+import { Refusal } from "../refusal.js";
+import type { Reply } from "../reply.js";
+import { MAX_MESSAGE_BYTES } from "./limits.js";
+
+const PARSE_ERROR = -32_700;
+const SERVER_ERROR = -32_000;
+
+/** A refusal for which JSON-RPC or MCP has a code of its own. */
+export class RpcRefusal extends Refusal {
+  readonly rpcCode: number;
+
+  constructor(status: number, message: string, rpcCode: number) {
+    super(status, message);
+    this.rpcCode = rpcCode;
+  }
+}
+
+export function toRpcError(error: ToolError): object {
+  const code = error instanceof RpcRefusal ? error.rpcCode : SERVER_ERROR;
+  return { jsonrpc: "2.0", error: { code, message: error.message }, id: null };
+}
+
+/** One JSON-RPC message or a batch, not yet checked. */
+export async function readMessages({ request, body }: Exchange): Promise<unknown> {
+  if (!isJsonContentType(request.headers["content-type"]))
+    throw new Refusal(415, "Content-Type must be application/json.");
+  const bytes = await body.whole("Send smaller arguments.", { name: "the limit of MCP", bytes: MAX_MESSAGE_BYTES });
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  } catch {
+    throw new RpcRefusal(400, "The body is not JSON in UTF-8.", PARSE_ERROR);
+  }
+}
+
+/** The request without its body, which the SDK is given parsed. */
+export function webRequest({ request, undo }: Exchange, signal: AbortSignal): Request {
+  const headers = Object.entries(request.headers).filter(([name]) => /^(accept|content-type|mcp-.*)$/.test(name));
+  const web = new Request("http://gateway/", {
+    method: request.method,
+    headers: headers as [string, string][],
+    signal,
+  });
+  // A request's signal follows the one that it was given only for as long as the request is kept.
+  undo.push(() => web);
+  return web;
+}
+
+/** Sends the SDK's answer, until it ends or `signal` aborts. */
+export async function respond(reply: Reply, answer: Response, signal: AbortSignal): Promise<void> {
+  reply.begin(answer.status, Object.fromEntries(answer.headers));
+  const reader = answer.body?.getReader();
+  if (reader) {
+    reply.flush();
+    const cancel = (): void => void reader.cancel().catch(() => {});
+    if (signal.aborted) cancel();
+    signal.addEventListener("abort", cancel);
+    for (let read = await reader.read(); read.value; read = await reader.read()) await reply.write(read.value);
+  }
+  await reply.end();
+}

@@ -1,5 +1,5 @@
 import { EVENT, makeFrame } from "../../protocol/frames.js";
-import { type CallEvent, callIdOf } from "../../protocol/messages.js";
+import { type CallEvent, callIdOf, type Identity } from "../../protocol/messages.js";
 import { Queue } from "../../protocol/queue.js";
 import { partyOf } from "./member.js";
 import type { Route } from "./route.js";
@@ -7,6 +7,25 @@ import type { Session } from "./session.js";
 import type { Shared } from "./settings.js";
 
 const MAX_BACKLOG = 8192;
+
+/** Something that the server turned down, other than a call on its way to a host. */
+export interface Rebuff {
+  /** A `request` is a participant's, such as to host or to observe. */
+  readonly of: "connection" | "request";
+  readonly code: string;
+  readonly message: string;
+  readonly room?: string;
+  readonly address?: string;
+  /** Known once its token has passed. */
+  readonly identity?: Identity;
+}
+
+/** Hears what happens in all rooms of a server, as it happens. It must be quick, and must not throw. */
+export interface Witness {
+  /** A call that the server refused is still `admitting` at its `ended`, and has the `reason`. */
+  call(type: CallEvent["type"], route: Route, outcome: string | undefined, reason: string | undefined): void;
+  refused(rebuff: Rebuff): void;
+}
 
 interface Backlog {
   readonly events: Queue<CallEvent>;

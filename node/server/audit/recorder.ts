@@ -1,0 +1,73 @@
+import { type CallEvent, MAX_NAME_LENGTH } from "../../../protocol/messages.js";
+import type { Rebuff, Witness } from "../../../src/switch/observers.js";
+import { RateLimit } from "../../../src/switch/rate-limit.js";
+import type { Route } from "../../../src/switch/route.js";
+import { clock } from "../../runtime.js";
+import { callLine, lineOf } from "./lines.js";
+
+/** Being refused takes no token, and must not be a way to fill the disk or to crowd out the lines of calls. */
+const REFUSALS_PER_SECOND = 100;
+const REFUSALS_AT_ONCE = 2000;
+const SUMMARY_DELAY = 1000;
+const MAX_REASON_LENGTH = 500;
+
+export interface Sink {
+  /** Takes one line, with its line break. */
+  write(line: string): void;
+}
+
+const clipped = (text: string | undefined, length: number): string | undefined => text?.slice(0, length).toWellFormed();
+
+/** Turns what happens into the audit's lines. */
+export class Recorder implements Witness {
+  readonly #sinks: readonly Sink[];
+  readonly #refusals = new RateLimit(REFUSALS_PER_SECOND, clock);
+  #skipped = 0;
+  #summary: NodeJS.Timeout | undefined;
+
+  constructor(sinks: readonly Sink[]) {
+    this.#sinks = sinks;
+  }
+
+  call(type: CallEvent["type"], route: Route, outcome: string | undefined, reason: string | undefined): void {
+    if (type === "ended" || type === "parted")
+      this.#write(callLine(route, outcome ?? "interrupted", clipped(reason, MAX_REASON_LENGTH)));
+  }
+
+  refused({ of, code, message, room, address, identity }: Rebuff): void {
+    // Strangers have an allowance of their own, so that they cannot hide what a participant was refused.
+    if (this.#refusals.take(identity ? "known" : "stranger", REFUSALS_AT_ONCE) > 0) {
+      this.#skipped++;
+      this.#summary ??= setTimeout(() => this.#summarise(), SUMMARY_DELAY).unref();
+      return;
+    }
+    const fields = {
+      room: clipped(room, MAX_NAME_LENGTH),
+      outcome: code,
+      refused: true,
+      reason: clipped(message, MAX_REASON_LENGTH),
+      caller: identity && { id: identity.id, name: identity.name, subject: identity.subject },
+      address: clipped(address || undefined, MAX_NAME_LENGTH),
+    };
+    this.#write(lineOf(of, fields));
+  }
+
+  operator(act: object, outcome: string): void {
+    this.#write(lineOf("operator", { ...act, outcome }));
+  }
+
+  close(): void {
+    this.#summarise();
+  }
+
+  #summarise(): void {
+    clearTimeout(this.#summary);
+    this.#summary = undefined;
+    if (this.#skipped > 0) this.#write(lineOf("dropped", { lines: this.#skipped, cause: "refusals" }));
+    this.#skipped = 0;
+  }
+
+  #write(line: string): void {
+    for (const sink of this.#sinks) sink.write(line);
+  }
+}

@@ -90,7 +90,8 @@ export async function dispatch(
     return typeof result === "string" ? said(result) : result;
   }
 
-  const { input, params } = inputOf(tool.description).toCall(args, files.find);
+  const layout = inputOf(tool.description);
+  const { input, params } = layout.toCall(layout.withFiles(args, files.find), files.find);
   const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
   const callOptions = { ...shared.defaults, ...given, params, to: tool.to };
   if (kind === "start") {

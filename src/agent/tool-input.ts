@@ -4,6 +4,7 @@ import { TYPES } from "../schema/rule.js";
 import type { JsonSchema } from "../schema/validator.js";
 import type { ToolDescription } from "../toolkit/description.js";
 import { contentSchema, type FindFile, takesBytes, toContents } from "./arguments/contents.js";
+import { embedFiles } from "./arguments/embed-files.js";
 import { ArgumentFault } from "./arguments/json-text.js";
 import { readArguments } from "./arguments/read.js";
 import { repair } from "./arguments/repair.js";
@@ -85,6 +86,13 @@ export class ToolInput {
     const { exact, defs, size } = this.#layout;
     const forms = new Forms(defs, size);
     return repair(Object.fromEntries(entries), forms.of(exact), forms) as Record<string, unknown>;
+  }
+
+  /** The arguments with files in place of the handles that stand for base64. Throws an `ArgumentFault`. */
+  withFiles(args: Record<string, unknown>, findFile: FindFile): Record<string, unknown> {
+    const { exact, defs, size } = this.#layout;
+    const forms = new Forms(defs, size);
+    return embedFiles(args, forms.of(exact), forms, findFile) as Record<string, unknown>;
   }
 
   /** What to call the tool with. `findFile` gives the file that a string stands for. Throws an `ArgumentFault`. */

@@ -1,7 +1,7 @@
 import { type Context, isToolError, type Logger, ToolError } from "../../index.js";
 import { type Credential, type Credentials, checkCredentials } from "./credential.js";
 import { digest, OAuthTokens } from "./oauth.js";
-import { conceal } from "./secrets.js";
+import { conceal, concealInResult } from "./secrets.js";
 import type { SignInLink } from "./sign-in.js";
 import type { Post } from "./token-endpoint.js";
 import type { TokenStore } from "./token-store.js";
@@ -28,6 +28,8 @@ export interface Authorization {
   readonly query: Readonly<Record<string, string>>;
   /** Takes these credentials out of what the service said, before it goes into an error or a log. */
   conceal(text: string): string;
+  /** The same for a result, in which it leaves what could be ordinary data: a user name, or a short word. */
+  concealInResult(result: unknown): unknown;
   /** After a 401: the same with new tokens, or `undefined` if there is no token to renew. */
   renew(): Promise<Authorization | undefined>;
 }
@@ -94,6 +96,7 @@ export class Keyring {
     const headers: Record<string, string> = {};
     const query: Record<string, string> = {};
     const secrets = [...refused];
+    const userNames: string[] = [];
     const accounts: unknown[] = [];
     const tokens: string[] = [];
     for (const credential of chosen) {
@@ -109,8 +112,9 @@ export class Keyring {
       } else if (credential.type === "basic") {
         const { username, password = "" } = credential;
         const pair = Buffer.from(`${username}:${password}`).toString("base64");
-        // Some services take their key as the user name.
-        secrets.push(pair, username, password);
+        secrets.push(pair, password);
+        // Some services take their key as the user name, with no password or a placeholder such as "X".
+        (password.length > 1 ? userNames : secrets).push(username);
         headers.authorization = `Basic ${pair}`;
       } else {
         const token =
@@ -126,7 +130,8 @@ export class Keyring {
       id: digest(accounts),
       headers,
       query,
-      conceal: (text) => conceal(text, secrets),
+      conceal: (text) => conceal(text, [...secrets, ...userNames]),
+      concealInResult: (result) => concealInResult(result, secrets),
       renew: async () => (tokens.length > 0 ? this.#present(chosen, ctx, tokens) : undefined),
     };
   }

@@ -5,6 +5,8 @@ import { isTrue, type Node, nodeOf, type References, textOf } from "./references
 export interface Body {
   readonly kind: "json" | "form" | "multipart" | "text" | "bytes";
   readonly type: string;
+  /** All the media types that the operation takes. */
+  readonly types: readonly string[];
   readonly required: boolean;
   readonly description: string | undefined;
   readonly schema: unknown;
@@ -18,21 +20,23 @@ const KINDS = ["json", "form", "multipart", "text", "bytes"] as const;
 const text = { type: "string" };
 const FILE = {
   type: ["string", "object"],
-  properties: { name: text, mimeType: text, text, base64: text },
+  properties: { name: text, mimeType: text, text, base64: { ...text, contentEncoding: "base64" } },
   additionalProperties: false,
 };
-const FILE_ADVICE = "A file: its content as text, or an object with either text or base64.";
+const FILE_ADVICE = "A file: its handle, its content as text, or an object with either text or base64.";
 
 /** Of the media types that the operation takes, the one that JSON input fits best. */
 export function readBody(source: Node, declared: Map<string, Node>, references: References): Body | undefined {
   const request = source.requestBody ? references.follow(source.requestBody) : fromSwagger([...declared.values()]);
+  const types = Object.keys(nodeOf(request.content));
   const bodies = Object.entries(nodeOf(request.content)).map(([type, media]): Body => {
     const { schema, encoding } = nodeOf(media);
     const fields = references.parts(schema).flatMap(({ properties }) => Object.entries(nodeOf(properties)));
     const files = new Set(fields.filter(([, field]) => holdsFiles(field, references)).map(([name]) => name));
     const kind = kindOf(type, references.parts(schema));
     const description = textOf(request.description);
-    return { kind, type, required: isTrue(request.required), description, schema, encoding: nodeOf(encoding), files };
+    const required = isTrue(request.required);
+    return { kind, type, types, required, description, schema, encoding: nodeOf(encoding), files };
   });
   const rank = ({ kind, files, type }: Body): number =>
     kind === "multipart" && files.size > 0
@@ -70,8 +74,8 @@ function fromSwagger(parameters: Node[]): Node {
   return { required: required.length > 0, content: { [type]: { schema: { type: "object", properties, required } } } };
 }
 
-/** The schema of `body` in a tool's input, before it is converted. */
-export function bodySchema({ kind, type, schema, files }: Body, references: References): unknown {
+/** The schema of `body` in a tool's input, before it is converted. With `upload` the file is not in it. */
+export function bodySchema({ kind, type, schema, files }: Body, references: References, upload: boolean): unknown {
   if (kind === "bytes") return { ...FILE, description: `${FILE_ADVICE} It is sent as ${type}.` };
   if (kind === "text") {
     const own = references.parts(schema).some((part) => part.type === "string" && !part.properties);
@@ -86,13 +90,15 @@ export function bodySchema({ kind, type, schema, files }: Body, references: Refe
       const members = node[keyword];
       if (Array.isArray(members)) node[keyword] = members.map((member) => withFiles(member, [...above, source]));
     }
-    const fields = Object.entries(nodeOf(node.properties)).map(([name, field]) => {
-      if (!files.has(name)) return [name, field];
+    if (upload && Array.isArray(node.required)) node.required = node.required.filter((name) => !files.has(name));
+    const fields = Object.entries(nodeOf(node.properties)).flatMap(([name, field]) => {
+      if (!files.has(name)) return [[name, field]];
+      if (upload) return [];
       const description = [textOf(nodeOf(field).description), FILE_ADVICE].filter(Boolean).join(" ");
       const many = references.parts(field).some((part) => part.items);
-      return [name, many ? { type: "array", items: { ...FILE }, description } : { ...FILE, description }];
+      return [[name, many ? { type: "array", items: { ...FILE }, description } : { ...FILE, description }]];
     });
-    return fields.length > 0 ? { ...node, properties: Object.fromEntries(fields) } : node;
+    return node.properties ? { ...node, properties: Object.fromEntries(fields) } : node;
   };
   return withFiles(schema, []);
 }

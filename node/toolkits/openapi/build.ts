@@ -26,9 +26,9 @@ export async function buildToolkit(options: OpenApiOptions) {
   const root = await load(settings);
   const made = await toolsOf(root, { settings, network, keyring }, policy);
   // Before `run`, so that no person is asked about such a call and its error says that it never started.
-  const checkParameters: Middleware = ({ tool, input }, next) => {
+  const checkParameters: Middleware = ({ tool, input, ctx }, next) => {
     const { route } = made.get(tool.name) as OperationTool;
-    draftRequest({ ...route, body: undefined }, input as Node);
+    draftRequest({ ...route, body: undefined }, route.upload ? ctx.params : (input as Node));
     return next();
   };
   const { title, description } = nodeOf(root.info);
@@ -73,7 +73,10 @@ async function toolsOf(root: Node, client: Client, policy: AddressPolicy): Promi
   };
   const references = new References(root);
   const all = listOperations(root, references, skip);
-  const picked = (option: "include" | "exclude" | "approval", otherwise: boolean): Set<Operation> => {
+  const picked = (
+    option: "include" | "exclude" | "approval" | "uploads" | "downloads",
+    otherwise: boolean,
+  ): Set<Operation> => {
     const filter = settings[option] ?? otherwise;
     if (typeof filter === "boolean") return new Set(filter ? all : []);
     return pick(all, filter, (pattern) => {
@@ -92,6 +95,8 @@ async function toolsOf(root: Node, client: Client, policy: AddressPolicy): Promi
     ...client,
     references,
     security,
+    uploads: picked("uploads", false),
+    downloads: picked("downloads", false),
     requests: new Schemas(references, version, "request"),
     responses: settings.validateOutput ? new Schemas(references, version, "response") : undefined,
     filled: filledSlots(settings, security),

@@ -1,11 +1,12 @@
-import { type Context, isToolError, ToolError } from "../../index.js";
+import { type Context, type FileContent, isToolError, ToolError } from "../../index.js";
 import type { Authorization, Choose, Keyring } from "../credentials/keyring.js";
-import { conceal } from "../credentials/secrets.js";
-import type { Network, Reply } from "./network.js";
+import { conceal, concealInResult } from "../credentials/secrets.js";
+import { isStreamed, type Network, type Reply } from "./network.js";
 import type { Settings } from "./options.js";
 import type { Node } from "./references.js";
 import { authorized, draftRequest, type Route } from "./request.js";
-import { readItems, readResult, refusal } from "./results.js";
+import { readItems, readParts, readResult, refusal } from "./results.js";
+import { draftUpload } from "./upload.js";
 
 /** What the calls of one toolkit share. */
 export interface Client {
@@ -27,13 +28,12 @@ export class Endpoint {
     this.#choose = choose;
   }
 
-  async call(input: Node, ctx: Context, name: string): Promise<unknown> {
-    const reply = await this.#send(input, ctx);
+  async call(input: unknown, ctx: Context, name: string): Promise<unknown> {
+    const { reply, clean } = await this.#send(input, ctx);
     try {
-      if (this.#route.method !== "HEAD")
-        return await readResult(reply, name, this.#client.settings.maxResponseBytes, ctx);
       const { "set-cookie": _, ...headers } = reply.headers;
-      return headers;
+      if (this.#route.method === "HEAD") return clean(headers);
+      return clean(await readResult(reply, name, this.#client.settings.maxResponseBytes, ctx));
     } catch (error) {
       throw this.#explain(error, "broke off");
     } finally {
@@ -41,10 +41,18 @@ export class Endpoint {
     }
   }
 
-  async *stream(input: Node, ctx: Context): AsyncGenerator<unknown> {
-    const reply = await this.#send(input, ctx);
+  items(input: unknown, ctx: Context): AsyncGenerator<unknown> {
+    return this.#stream(input, ctx, readItems);
+  }
+
+  download(input: unknown, ctx: Context, name: string): AsyncGenerator<unknown> {
+    return this.#stream(input, ctx, (reply, limit) => readParts(reply, name, limit, ctx));
+  }
+
+  async *#stream(input: unknown, ctx: Context, read: typeof readItems): AsyncGenerator<unknown> {
+    const { reply, clean } = await this.#send(input, ctx);
     try {
-      yield* readItems(reply, this.#client.settings.maxResponseBytes);
+      for await (const item of read(reply, this.#client.settings.maxResponseBytes)) yield clean(item);
     } catch (error) {
       throw this.#explain(error, "broke off");
     } finally {
@@ -56,10 +64,12 @@ export class Endpoint {
     return `${this.#route.method} ${this.#route.path}`;
   }
 
-  /** Gives a reply that is a success. */
-  async #send(input: Node, ctx: Context): Promise<Reply> {
+  /** Gives a reply that is a success, and what takes the request's secrets out of a result. */
+  async #send(input: unknown, ctx: Context): Promise<{ reply: Reply; clean(result: unknown): unknown }> {
     const { keyring, network, settings } = this.#client;
-    const draft = draftRequest(this.#route, input);
+    const draft = this.#route.upload
+      ? await draftUpload(this.#route, ctx.params, input as AsyncIterable<FileContent>)
+      : draftRequest(this.#route, input as Node);
     const attempt = (authorization: Authorization): Promise<Reply> =>
       network.follow(authorized(draft, authorization, ctx.signal)).catch((error: unknown) => {
         throw this.#explain(error, "failed");
@@ -75,17 +85,19 @@ export class Endpoint {
         body.destroy();
         throw error;
       });
-      if (renewed) {
+      // An upload cannot be sent again, but the next call has the new token.
+      if (renewed && !isStreamed(draft.body)) {
         body.destroy();
         authorization = renewed;
         reply = await attempt(renewed);
       }
     }
-    if (reply.status < 300) return reply;
     // An operator may give a key as a plain header, or in the base URL.
     const fixed = [...Object.entries(settings.headers ?? {}), ...this.#route.server.searchParams]
-      .filter(([name]) => /auth|key|token|secret|cookie|pass|sig|code/i.test(name))
+      .filter(([name]) => /auth|key|token|secret|cookie|pass|\bsig|^code$/i.test(name))
       .flatMap(([, value]) => [value, value.replace(/^\w+ /, "")]);
+    if (reply.status < 300)
+      return { reply, clean: (result) => concealInResult(authorization.concealInResult(result), fixed) };
     throw await refusal(reply, this.#label, (text) => conceal(authorization.conceal(text), fixed));
   }
 

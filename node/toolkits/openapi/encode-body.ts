@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { ToolError } from "../../index.js";
+import { type FileContent, ToolError } from "../../index.js";
 import type { Body } from "./body.js";
 import { essence, isJson } from "./media.js";
 import { styleOf } from "./parameters.js";
@@ -9,6 +9,8 @@ import { asText, pairs } from "./styles.js";
 export interface Encoded {
   type: string;
   bytes: Uint8Array;
+  /** What follows an uploaded file, which `bytes` then only lead up to. */
+  tail?: Uint8Array;
 }
 
 type Path = (string | number)[];
@@ -20,6 +22,20 @@ export function invalid(path: Path, message: string): ToolError {
 /** A description may give a range such as `image/*`, or a list. A request has to say one type. */
 const exact = (type: unknown): string | undefined =>
   typeof type === "string" && /^[\w.+-]+\/[\w.+-]+( *;[ -~]*)?$/.test(type) ? type : undefined;
+
+/** A file's own type, unless the description asks for others. */
+function typeOf(own: string | undefined, listed: readonly string[]): string {
+  const admits = (range: string): boolean => essence(own ?? "").startsWith(essence(range).replace(/\*.*/, ""));
+  const fits =
+    own !== undefined && listed.some((range) => (exact(range) ? essence(range) === essence(own) : admits(range)));
+  return (fits ? own : listed.find(exact)) ?? own ?? "application/octet-stream";
+}
+
+/** What stands around a streamed file, whose first part is `first`. */
+export function encodeUpload(body: Body, fields: unknown, first: FileContent): Encoded {
+  if (body.kind === "multipart") return multipart(body, fields ?? {}, first);
+  return { type: typeOf(exact(first.mimeType), body.types), bytes: new Uint8Array() };
+}
 
 export function encodeBody(body: Body, value: unknown): Encoded {
   const encoded = (content: string, otherwise: string) => ({
@@ -36,7 +52,7 @@ export function encodeBody(body: Body, value: unknown): Encoded {
     case "multipart":
       return multipart(body, value);
     case "bytes":
-      return readFile(value, ["body"], body.type);
+      return readFile(value, ["body"], body.types);
   }
 }
 
@@ -56,7 +72,7 @@ function form({ encoding }: Body, value: unknown): string {
   return fieldsOf(value).flatMap(encodeField).join("&");
 }
 
-function readFile(value: unknown, path: Path, declared: unknown): Encoded & { name: string | undefined } {
+function readFile(value: unknown, path: Path, listed: readonly string[]): Encoded & { name: string | undefined } {
   const given = isNode(value) ? value : { text: value };
   const { name, mimeType, text, base64 } = given as Record<string, string | undefined>;
   if ((text === undefined) === (base64 === undefined)) throw invalid(path, "needs either text or base64");
@@ -66,13 +82,13 @@ function readFile(value: unknown, path: Path, declared: unknown): Encoded & { na
   if (mimeType !== undefined && !exact(mimeType)) throw invalid([...path, "mimeType"], "is not a media type");
   return {
     name,
-    type: mimeType ?? exact(declared) ?? "application/octet-stream",
+    type: typeOf(mimeType, listed),
     bytes: base64 === undefined ? Buffer.from(asText(text)) : Buffer.from(base64, "base64"),
   };
 }
 
 /** `FormData` would rewrite a field's line breaks, and cannot give a field a type without making it a file. */
-function multipart({ type, encoding, files }: Body, value: unknown): Encoded {
+function multipart({ type, encoding, files }: Body, value: unknown, upload?: FileContent): Encoded {
   const boundary = randomUUID();
   const quoted = (name: string): string => `"${name.replace(/["\r\n]/g, encodeURIComponent)}"`;
   const chunks: Uint8Array[] = [];
@@ -81,19 +97,25 @@ function multipart({ type, encoding, files }: Body, value: unknown): Encoded {
     const head = `Content-Disposition: form-data; ${names}\r\n${partType ? `Content-Type: ${partType}\r\n` : ""}`;
     chunks.push(Buffer.from(`--${boundary}\r\n${head}\r\n`), bytes, Buffer.from("\r\n"));
   };
+  const listed = (field: string): string[] => textOf(nodeOf(encoding[field]).contentType)?.split(/ *, */) ?? [];
   for (const [field, content] of fieldsOf(value)) {
+    if (upload && files.has(field)) throw invalid(["body", field], "is the call's input, and no field");
     const declared = exact(nodeOf(encoding[field]).contentType);
     const json = !files.has(field) && isJson(declared ?? "") && typeof content !== "string";
     const items = Array.isArray(content) && !json ? content : [content];
     for (const [index, item] of items.entries()) {
       if (files.has(field)) {
-        const part = readFile(item, ["body", field, ...(items === content ? [index] : [])], declared);
+        const part = readFile(item, ["body", field, ...(items === content ? [index] : [])], listed(field));
         add(field, part.bytes, part.type, part.name || field);
       } else
         add(field, Buffer.from(asText(item)), declared ?? (item instanceof Object ? "application/json" : undefined));
     }
   }
+  // The file comes last, because some servers read no field after it.
+  const [field = ""] = files;
+  if (upload) add(field, new Uint8Array(), typeOf(exact(upload.mimeType), listed(field)), upload.name || field);
   chunks.push(Buffer.from(`--${boundary}--\r\n`));
+  const tail = upload && Buffer.concat(chunks.splice(-2));
   const kind = exact(essence(type)) ?? "multipart/form-data";
-  return { type: `${kind}; boundary=${boundary}`, bytes: Buffer.concat(chunks) };
+  return { type: `${kind}; boundary=${boundary}`, bytes: Buffer.concat(chunks), tail };
 }

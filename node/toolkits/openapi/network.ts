@@ -5,16 +5,24 @@ import https from "node:https";
 import { isIP, type LookupFunction } from "node:net";
 import { pipeline, Readable, type Transform } from "node:stream";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
-import { ToolError } from "../../index.js";
+import { isToolError, ToolError } from "../../index.js";
 import type { Post } from "../credentials/token-endpoint.js";
 import { type AddressPolicy, bareHost } from "./addresses.js";
+
+/** A body that can be sent only once. */
+interface Streamed {
+  length: number;
+  chunks: AsyncIterable<Uint8Array>;
+}
+
+export const isStreamed = (body: Request["body"]): body is Streamed => !!body && "chunks" in body;
 
 export interface Request {
   url: URL;
   method: string;
   /** By lower-case name. */
   headers: Record<string, string>;
-  body?: Uint8Array | undefined;
+  body?: Uint8Array | Streamed | undefined;
   signal: AbortSignal;
 }
 
@@ -100,16 +108,22 @@ export class Network {
         let answered = false;
         const request = (secure ? https : http).request(url, options, (response) => {
           answered = true;
+          // An API that refuses an upload may never read the rest.
+          if (isStreamed(body)) response.on("close", () => request.writableEnded || request.destroy());
           resolve(response);
         });
-        request.on("error", ({ code, message }: NodeJS.ErrnoException) => {
+        request.on("error", (error) => {
           if (answered) return;
+          if (isToolError(error)) return reject(error);
+          const { code, message } = error as NodeJS.ErrnoException;
           // A server may close an idle connection just as it is taken from the pool.
           const stale = request.reusedSocket && code === "ECONNRESET";
-          if (stale && ["GET", "HEAD", "OPTIONS"].includes(method)) resolve(attempt());
+          if (stale && !isStreamed(body) && ["GET", "HEAD", "OPTIONS"].includes(method)) resolve(attempt());
           else reject(new Error(`${url.host} gave no answer (${message || code}).`));
         });
-        request.end(body);
+        if (!isStreamed(body)) return void request.end(body);
+        const source = Readable.from(body.chunks, { objectMode: false });
+        source.on("error", (error) => request.destroy(error)).pipe(request.on("close", () => source.destroy()));
       });
     const response = await attempt();
     return { status: response.statusCode ?? 0, headers: response.headers, body: decompressed(response) };
@@ -129,6 +143,8 @@ function redirected(request: Request, status: number, location: string): Request
   if (request.url.protocol === "https:" && url.protocol === "http:")
     throw new ToolError("denied", `A redirect leads from https to http://${url.host}.`);
   const fetches = status === 303 ? request.method !== "HEAD" : status < 303 && request.method === "POST";
+  if (!fetches && isStreamed(request.body))
+    throw new ToolError("failed", `A redirect to ${url.host} asks for the upload again, which can be sent only once.`);
   // Any header may be a credential, so another origin gets only those that cannot be.
   const stays = ([name]: [string, string]): boolean =>
     name === "content-type" ? !fetches : name === "accept" || url.origin === request.url.origin;

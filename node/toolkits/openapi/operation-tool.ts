@@ -3,7 +3,7 @@ import { bodySchema, readBody } from "./body.js";
 import { type Client, Endpoint } from "./call.js";
 import type { Operation } from "./operations.js";
 import { declaredParameters, readParameters } from "./parameters.js";
-import { type Node, nodeOf, type References, textOf } from "./references.js";
+import { listOf, type Node, nodeOf, type References, textOf } from "./references.js";
 import { type Route, splitPath } from "./request.js";
 import { readResponses } from "./responses.js";
 import type { Schemas } from "./schemas.js";
@@ -13,6 +13,8 @@ import type { Security } from "./security.js";
 export interface Api extends Client {
   readonly references: References;
   readonly security: Security;
+  readonly uploads: ReadonlySet<Operation>;
+  readonly downloads: ReadonlySet<Operation>;
   readonly requests: Schemas;
   /** Absent unless results are validated. */
   readonly responses: Schemas | undefined;
@@ -37,19 +39,28 @@ export function operationTool(operation: Operation, server: URL, api: Api): Oper
   const body = readBody(source, declared, references);
   const parameters = readParameters(path + query, declared, api.filled, !!body);
   const { accept, streams, schemas } = readResponses(source, references);
+  const [upload, download] = [api.uploads.has(operation), api.downloads.has(operation)];
+  if (
+    upload &&
+    body?.kind !== "bytes" &&
+    body?.kind !== "text" &&
+    !(body?.kind === "multipart" && body.files.size === 1)
+  )
+    throw new Error("It is among the uploads, and its body is neither a file nor a form with one file field.");
   const input = api.requests.bundle((convert) => {
     const properties = parameters.map(({ key, name, place, schema, description }) => {
       const note = key === name ? undefined : `The ${place} parameter ${name}.`;
       return [key, described(convert(schema), note, description)];
     });
     const required = parameters.filter((parameter) => parameter.required).map(({ key }) => key);
-    if (body) {
-      const schema = bodySchema(body, references);
+    if (body && (!upload || body.kind === "multipart")) {
+      const schema = bodySchema(body, references, upload);
       // In place, a body's fields are the first thing that a reader sees.
       const { $ref, ...beside } = nodeOf(schema);
       const inline = typeof $ref === "string" && Object.keys(beside).length === 0;
       properties.push(["body", described(convert(inline ? references.target($ref) : schema), body.description)]);
-      if (body.required) required.push("body");
+      const needsFields = () => references.parts(schema, ["allOf"]).some((part) => listOf(part.required).length > 0);
+      if (upload ? needsFields() : body.required) required.push("body");
     }
     return {
       type: "object",
@@ -62,7 +73,9 @@ export function operationTool(operation: Operation, server: URL, api: Api): Oper
     schemas && method !== "HEAD"
       ? api.responses?.bundle((convert) => (schemas.length > 1 ? { anyOf: schemas.map(convert) } : convert(schemas[0])))
       : undefined;
-  const route = { method, server, path, query, parameters, body, withheld, headers: { accept, ...settings.headers } };
+  // A file's parts state its size, which a compressed response does not tell.
+  const headers = { accept, ...(download && { accept: "*/*", "accept-encoding": "identity" }), ...settings.headers };
+  const route = { method, server, path, query, parameters, body, upload, withheld, headers };
   const endpoint = new Endpoint(
     api,
     route,
@@ -72,14 +85,16 @@ export function operationTool(operation: Operation, server: URL, api: Api): Oper
   const tool = {
     title: textOf(source.summary)?.slice(0, 200).toWellFormed(),
     description: describe(operation),
-    input,
-    output: streams ? stream("json") : output,
+    ...(upload ? { input: stream("file"), params: input } : { input }),
+    output: download ? stream("file") : streams ? stream("json") : output,
     timeout: settings.timeout,
     readOnly,
     idempotent: readOnly || method === "PUT" || method === "DELETE",
     destructive: method === "DELETE",
-    run: (given: unknown, ctx: Context) =>
-      streams ? endpoint.stream(given as Node, ctx) : endpoint.call(given as Node, ctx, name),
+    run(given: unknown, ctx: Context) {
+      if (download) return endpoint.download(given, ctx, name);
+      return streams ? endpoint.items(given, ctx) : endpoint.call(given, ctx, name);
+    },
   } as Tool;
   return { tool, route };
 }

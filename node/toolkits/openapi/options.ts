@@ -30,6 +30,10 @@ export interface OpenApiOptions extends CredentialOptions {
   exclude?: OpenApiFilter;
   /** The operations whose calls wait for a person, or `true` for all. */
   approval?: OpenApiFilter | boolean;
+  /** The operations that take their file as a `stream("file")`, and the rest of their input as `params`. */
+  uploads?: OpenApiFilter;
+  /** The operations that give their response as a `stream("file")`. */
+  downloads?: OpenApiFilter;
   /** Sent with each request to the API. */
   headers?: Readonly<Record<string, string>>;
   /** Other hosts that requests may go to, such as `auth.example.com` or `*.example.com`. */
@@ -55,8 +59,9 @@ export interface OpenApiOptions extends CredentialOptions {
 
 export type Settings = OpenApiOptions & Required<Pick<OpenApiOptions, "maxResponseBytes" | "maxSpecBytes" | "logger">>;
 
-const OPTIONS = `name spec baseUrl include exclude approval headers allowedDomains allowPrivate validateOutput timeout
-  maxResponseBytes maxSpecBytes agent middleware logger signal credentials tokenStore tokenKey showLink`.split(/\s+/);
+const OPTIONS = `name spec baseUrl include exclude approval uploads downloads headers allowedDomains allowPrivate
+  validateOutput timeout maxResponseBytes maxSpecBytes agent middleware logger signal credentials tokenStore tokenKey
+  showLink`.split(/\s+/);
 
 export function readOptions(options: OpenApiOptions): Settings {
   if (!isNode(options) || !options.spec) throw new TypeError("openApiToolkit needs a spec: a path, URL or object.");

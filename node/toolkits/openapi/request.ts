@@ -16,6 +16,8 @@ export interface Route {
   readonly query: string;
   readonly parameters: readonly Parameter[];
   readonly body: Body | undefined;
+  /** The input is the body's file, and all else is in the params. */
+  readonly upload: boolean;
   readonly headers: Readonly<Record<string, string>>;
   /** `METHOD /path` of the operations that a filter has left out. */
   readonly withheld: ReadonlySet<string>;
@@ -28,7 +30,7 @@ export interface Draft {
   readonly query: readonly string[];
   readonly cookies: readonly string[];
   readonly headers: Record<string, string>;
-  readonly body: Uint8Array | undefined;
+  readonly body: Request["body"];
 }
 
 /** Servers and URL parsers resolve `.` and `..` however they are encoded. */

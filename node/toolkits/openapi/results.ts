@@ -1,6 +1,6 @@
 // From a reply to a tool's result or error.
 import { STATUS_CODES } from "node:http";
-import { type Context, file, ToolError } from "../../index.js";
+import { type Context, type FileContent, file, streamFile, ToolError } from "../../index.js";
 import { readAll } from "./bytes.js";
 import { essence, isEventStream, isJson, isText } from "./media.js";
 import type { Reply } from "./network.js";
@@ -12,7 +12,7 @@ const MAX_QUOTE_LENGTH = 1000;
 const MAX_DATA_BYTES = 4096;
 const PROGRESS_INTERVAL = 250;
 
-export const tooLarge = (limit: number): ToolError =>
+const tooLarge = (limit: number): ToolError =>
   new ToolError("too_large", `The response is over maxResponseBytes (${limit} bytes).`);
 
 const LONG_INTEGER = /(?:^|[\s:,[])-?\d{16}/;
@@ -49,9 +49,16 @@ function fileName(disposition = ""): string | undefined {
   return name && (decode(Buffer.from(name, "latin1"), "") ?? name);
 }
 
-export async function readResult(reply: Reply, name: string, limit: number, ctx: Context): Promise<unknown> {
-  const { headers } = reply;
-  const total = headers["content-encoding"] ? undefined : Number(headers["content-length"]) || undefined;
+const sizeOf = ({ headers }: Reply): number | undefined =>
+  headers["content-encoding"] ? undefined : Number(headers["content-length"]) || undefined;
+
+const labelOf = ({ headers }: Reply, name: string) => ({
+  name: fileName(headers["content-disposition"]) ?? name,
+  mimeType: essence(headers["content-type"] ?? ""),
+});
+
+function readBody(reply: Reply, limit: number, ctx: Context): Promise<Buffer<ArrayBuffer>> {
+  const total = sizeOf(reply);
   if (total && total > limit) throw tooLarge(limit);
   let reported = performance.now();
   const report = (done: number): void => {
@@ -59,13 +66,29 @@ export async function readResult(reply: Reply, name: string, limit: number, ctx:
     reported = performance.now();
     ctx.progress({ done, total });
   };
-  const data = await readAll(reply.body, limit, () => tooLarge(limit), report);
+  return readAll(reply.body, limit, () => tooLarge(limit), report);
+}
+
+export async function readResult(reply: Reply, name: string, limit: number, ctx: Context): Promise<unknown> {
+  const { headers } = reply;
+  const data = await readBody(reply, limit, ctx);
   const type = headers["content-type"] ?? "";
   const saved = /^\s*attachment/i.test(headers["content-disposition"] ?? "") && !isJson(type);
   if (data.length === 0 && !saved) return undefined;
   const text = !saved && (!type || isJson(type) || isText(type)) ? decode(data, type) : undefined;
   if (text !== undefined) return !type || isJson(type) ? parsed(text) : text;
-  return file({ name: fileName(headers["content-disposition"]) ?? name, mimeType: essence(type), data });
+  return file({ ...labelOf(reply, name), data });
+}
+
+/** The body as one file's parts. They state its size, so a body that does not is read whole first. */
+export async function* readParts(reply: Reply, name: string, limit: number, ctx: Context): AsyncGenerator<FileContent> {
+  const [size, label] = [sizeOf(reply), labelOf(reply, name)];
+  if (!size) return yield* streamFile(new Blob([await readBody(reply, limit, ctx)]), label);
+  let offset = 0;
+  for await (const data of reply.body) {
+    yield file({ ...label, data, offset, size });
+    offset += data.length;
+  }
 }
 
 /** Server-sent events as `{ event, id, data }`, or else JSON lines. It reads only as fast as its items are taken. */

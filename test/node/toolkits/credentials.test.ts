@@ -4,8 +4,9 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { person, tool, toolkit } from "toolroom";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { launchChromium } from "../../support/chromium.js";
 import { folderWith } from "../../support/cli.js";
-import { aborted, failure, latch, openRoom } from "../../support/room.js";
+import { aborted, collect, failure, latch, openRoom } from "../../support/room.js";
 import { CLIENT, load, provider, reply, serve, signIn, stage } from "./api.js";
 
 const PING = { "/ping": { get: { operationId: "ping" } } };
@@ -83,6 +84,25 @@ test("no secret is in an error or a log, whoever quotes it", async () => {
   expect([error.message, ...others.map(({ stack }) => stack), ...thrown.warnings].join()).not.toContain("hush");
 });
 
+test("a result that echoes a secret comes without it, and ordinary data is left alone", async () => {
+  const events = { operationId: "events", responses: { 200: { content: { "application/jsonl": {} } } } };
+  const paths = { "/ping": { ...PING["/ping"], head: { operationId: "head" }, post: events } };
+  const data = { user: "ada@example.com", password: "password", zip: "SW1A 1AA" };
+  const handle = ({ url, headers }, response) =>
+    reply(response, 200, { data, next: url, [headers["x-token"]]: [headers.authorization] }, { link: url });
+  const { kit } = await stage(paths, {
+    handle,
+    headers: { "X-Token": 'hush "too"', "X-Postcode": data.zip },
+    credentials: [
+      { type: "apiKey", key: "hush/hush hush", in: "query", name: "k" },
+      { type: "basic", username: data.user, password: data.password },
+    ],
+  });
+  const clean = { data, next: "/v1/ping?k=[redacted]", "[redacted]": ["Basic [redacted]"] };
+  expect([await kit.call("ping"), await collect(kit.stream("events"))]).toEqual([clean, [clean]]);
+  expect((await kit.call("head")).link).toBe(clean.next);
+});
+
 test.each([
   [{ credentials: { type: "oauth" } }, /type is one of apiKey/],
   [{ credentials: { type: "bearer", token: undefined } }, /needs a token/],
@@ -142,6 +162,22 @@ test("each person signs in once through a link, and the question is withdrawn", 
   expect(query).toMatchObject({ code_challenge_method: "S256", scope: "profile", client_id: CLIENT.clientId });
   expect(questions[0].url).not.toContain("s3cret");
   await expect(fetch(query.redirect_uri)).rejects.toThrow();
+});
+
+test("a browser that signs in, or is refused, comes back to a page that says so", async () => {
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage();
+  const visits = [];
+  const accounts = ["", "A"];
+  const showLink = ({ url }) => void visits.push(page.goto(`${url}&account=${accounts.shift()}`));
+  const { kit } = await oauth(PERSON, { showLink });
+  await failure(kit.call("me"), "denied");
+  await visits[0];
+  expect(await page.textContent("body")).toBe("You were not signed in. You can close this page.");
+  expect(await kit.call("me")).toBe("A");
+  await visits[1];
+  expect(await page.textContent("body")).toBe("You can close this page.");
 });
 
 test("a person may answer before signing in, paste the address, or decline", async () => {

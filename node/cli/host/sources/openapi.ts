@@ -13,6 +13,8 @@ interface Flags extends CredentialFlags {
   openapiInclude?: string[];
   openapiExclude?: string[];
   openapiApproval?: string[];
+  openapiUploads?: string[];
+  openapiDownloads?: string[];
   openapiHeader?: string[];
   openapiTimeout?: number;
   maxSpecBytes?: number;
@@ -30,6 +32,8 @@ export const openapi: Source<Flags> = {
       .option("--openapi-include <patterns>", 'only these operations, as in listPets,tag:store,"GET /pets/*"', list)
       .option("--openapi-exclude <patterns>", "not these operations", list)
       .option("--openapi-approval <patterns>", "calls of these operations wait for a person", list)
+      .option("--openapi-uploads <patterns>", "these operations take their file as a stream, of any size", list)
+      .option("--openapi-downloads <patterns>", "these operations give their response as a streamed file", list)
       .option("--openapi-header <name: value>", "sent with each request to the API", repeated)
       .option("--openapi-timeout <time>", "a deadline for each call", duration)
       .option("--base-url <url>", "the API's address (default: the description's)")
@@ -51,6 +55,8 @@ export const openapi: Source<Flags> = {
         include: flags.openapiInclude,
         exclude: flags.openapiExclude,
         approval: flags.openapiApproval,
+        uploads: flags.openapiUploads,
+        downloads: flags.openapiDownloads,
         headers: Object.fromEntries(flags.openapiHeader?.map(readHeader) ?? []),
         timeout: flags.openapiTimeout,
         allowedDomains: flags.allowDomain,

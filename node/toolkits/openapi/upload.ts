@@ -1,0 +1,33 @@
+// A streamed file as a request's body.
+import { type FileContent, ToolError } from "../../index.js";
+import type { Body } from "./body.js";
+import { encodeUpload } from "./encode-body.js";
+import type { Node } from "./references.js";
+import { type Draft, draftRequest, type Route } from "./request.js";
+
+/** Reads the file's first part, which gives its size. The others are read as the API takes them. */
+export async function draftUpload(route: Route, params: Node, input: AsyncIterable<FileContent>): Promise<Draft> {
+  const draft = draftRequest({ ...route, body: undefined }, params);
+  const parts = input[Symbol.asyncIterator]();
+  const first: FileContent | undefined = (await parts.next()).value;
+  if (!first) throw notOneFile("none");
+  const { type, bytes, tail = new Uint8Array() } = encodeUpload(route.body as Body, params.body, first);
+
+  async function* chunks(part: FileContent): AsyncGenerator<Uint8Array> {
+    // Copied, because a producer may use its buffer again.
+    let held = Buffer.concat([bytes, part.data]);
+    for (let left = part.size - part.data.length; left > 0; left -= held.length) {
+      yield held;
+      held = Buffer.from((await parts.next()).value.data);
+    }
+    // The last bytes wait for the stream's end, so that the API never takes an upload that then fails.
+    if (!(await parts.next()).done) throw notOneFile("several");
+    yield Buffer.concat([held, tail]);
+  }
+
+  const body = { length: bytes.length + first.size + tail.length, chunks: chunks(first) };
+  return { ...draft, headers: { ...draft.headers, "content-type": type }, body };
+}
+
+const notOneFile = (found: string): ToolError =>
+  new ToolError("invalid_input", `An upload is one file, and the stream has ${found}.`);

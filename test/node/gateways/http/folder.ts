@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { filesToolkit } from "toolroom/toolkits";
 import { expect, test } from "vitest";
-import { folderWith, roomWith } from "../../support/cli.js";
+import { folderWith, roomWith } from "../../../support/cli.js";
 
 test("a tool that names file before text gets the exact bytes, however they are labelled", async () => {
   const { room, url } = await roomWith();

@@ -1,10 +1,10 @@
 import type { Agent } from "node:http";
 import { WebSocket } from "ws";
 import { SUBPROTOCOL } from "../protocol/frames.js";
-import { join } from "../src/room/join.js";
 import type { ConnectOptions as CoreOptions, Room } from "../src/room/room.js";
 import type { Transport } from "../src/runtime.js";
 import { runtime } from "./runtime.js";
+import { join } from "./tracing/join.js";
 import { WS_OPTIONS, WsSocket } from "./ws/socket.js";
 
 export interface ConnectOptions extends CoreOptions {

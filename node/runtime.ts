@@ -4,6 +4,7 @@ import type { Pack } from "../protocol/envelope.js";
 import type { Runtime } from "../src/runtime.js";
 import * as serving from "../src/serving.js";
 import { after } from "../src/timers.js";
+import { loadTracing } from "./tracing/load.js";
 import { validator } from "./validator.js";
 
 const settled = Promise.resolve();
@@ -32,4 +33,9 @@ const packr = new Packr({ useRecords: false, variableMapSize: true, encodeUndefi
 /** msgpackr gives a view of a shared slab, which a kept envelope would keep alive. */
 export const pack: Pack = (value) => new Uint8Array(packr.pack(value));
 
-export const runtime: Runtime = { clock, pack, validator, serving: async () => serving };
+export const runtime: Runtime = {
+  clock,
+  pack,
+  validator,
+  serving: () => loadTracing()?.then(() => serving) ?? Promise.resolve(serving),
+};

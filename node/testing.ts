@@ -4,7 +4,6 @@ import { DEFAULT_SERVER_LIMITS, resolveLimits, type ServerLimits } from "../prot
 import type { Socket } from "../protocol/link.js";
 import { onAbort } from "../src/abort.js";
 import { disposable } from "../src/room/disposable.js";
-import { join } from "../src/room/join.js";
 import type { ConnectOptions, Room } from "../src/room/room.js";
 import type { SocketEvents } from "../src/runtime.js";
 import type { Admission } from "../src/switch/admission.js";
@@ -14,6 +13,7 @@ import { clock, pack, runtime } from "./runtime.js";
 import { hash } from "./server/hash.js";
 import { dialInMemory } from "./server/memory-socket.js";
 import { readGrants } from "./server/token-layout.js";
+import { join } from "./tracing/join.js";
 
 export interface TestRoomOptions {
   limits?: Partial<ServerLimits>;

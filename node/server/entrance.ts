@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { isToolError, type ToolError } from "../../protocol/errors.js";
+import { bearerToken } from "../gateways/bearer.js";
 import { refuseUpgrade } from "../gateways/refuse-upgrade.js";
 import { answerError, answerText } from "./answers.js";
 import type { Cluster } from "./cluster/cluster.js";
@@ -26,6 +27,8 @@ export interface EntranceSettings {
   /** Why the request's `Host` or `Origin` may not pass, if so. */
   refusal(request: IncomingMessage): string | undefined;
   addressOf(request: IncomingMessage): string;
+  /** Told of each refusal that the switch does not hear of. */
+  refused(code: string, message: string, room: string | undefined, address: string): void;
   onError(message: string, error: unknown): void;
 }
 
@@ -52,7 +55,7 @@ export class Entrance implements Handlers {
   }
 
   request(request: IncomingMessage, response: ServerResponse): boolean {
-    const { path, ownsPort, endpoints, cluster, drain, refusal, onError } = this.#settings;
+    const { path, ownsPort, endpoints, cluster, drain, onError } = this.#settings;
     const { url = "" } = request;
     const destination = findDestination(url, path, "request");
     const endpoint = endpoints.get(url.replace(/\?.*/s, "")) ?? cluster?.endpointFor(request);
@@ -61,7 +64,7 @@ export class Entrance implements Handlers {
     if (drain.state !== "serving") response.setHeader("connection", "close");
     const serve = async (): Promise<void> => {
       if (endpoint) return endpoint(request, response);
-      const reason = refusal(request);
+      const reason = this.#refusal(request, destination);
       if (reason) answerText(response, 403, reason);
       else if (destination?.gateway) await this.#visit(destination.gateway, destination, request, response);
       else answerText(response, 404, `This is a toolroom server. Rooms are WebSockets at ${path}/rooms/<room>.`);
@@ -75,10 +78,17 @@ export class Entrance implements Handlers {
     return true;
   }
 
-  async #upgrade(destination: Destination, request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
-    const { refusal, upgrader, gateways, drain, cluster, addressOf } = this.#settings;
-    const { gateway: route, room } = destination;
+  #refusal(request: IncomingMessage, destination: Destination | undefined): string | undefined {
+    const { refusal, refused, addressOf } = this.#settings;
     const reason = refusal(request);
+    if (reason && destination) refused("denied", reason, destination.room, addressOf(request));
+    return reason;
+  }
+
+  async #upgrade(destination: Destination, request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    const { upgrader, gateways, drain, cluster, addressOf } = this.#settings;
+    const { gateway: route, room } = destination;
+    const reason = this.#refusal(request, destination);
     if (reason) return refuseUpgrade(socket, "403 Forbidden", reason);
     // A room's client is served to the last. It pauses for longer at each refusal, and a gateway call may need it.
     const closed = route !== undefined && drain.refusing;
@@ -99,12 +109,13 @@ export class Entrance implements Handlers {
   /** A room's client is told in a frame, since a page cannot read why a handshake failed. */
   #turnAway(to: Destination, request: IncomingMessage, socket: Duplex, head: Buffer, { code, message }: ToolError) {
     // In Node, a MeshAgent 0.39 client throws an uncaught error at any status, and tries again after a cut.
+    if (to.gateway) this.#settings.refused(code, message, to.room, this.#settings.addressOf(request));
     if (to.gateway) socket.destroy();
     else this.#settings.upgrader.upgrade(to.room, "", request, socket, head, { code, message, retry: "yes" });
   }
 
   async #visit(route: GatewayRoute, destination: Destination, request: IncomingMessage, response: ServerResponse) {
-    const { gateways, drain, cluster, addressOf } = this.#settings;
+    const { gateways, drain, cluster, addressOf, refused } = this.#settings;
     const { origin, [HOP_HEADER]: hop } = request.headers;
     const address = hop === undefined ? addressOf(request) : await cluster?.admit(destination.room, request);
     if (address === undefined || (hop !== undefined && drain.refusing)) return answerText(response, 421, MISDIRECTED);
@@ -117,7 +128,10 @@ export class Entrance implements Handlers {
       if (request.socket.destroyed) return;
       const [gateway, visit] = await gateways.enter(route, destination, address);
       await gateway.request?.(request, response, visit);
+      if (response.statusCode === 401 && bearerToken(request) === undefined)
+        refused("denied", "This server needs a token, and none was given.", destination.room, address);
     } catch (error) {
+      if (isToolError(error) && error.retryable) refused(error.code, error.message, destination.room, address);
       // A page could not tell a refusal that is safe to retry from a failure of the network otherwise.
       if (origin !== undefined && !response.headersSent) response.setHeader("access-control-allow-origin", origin);
       throw error;

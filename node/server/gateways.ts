@@ -56,7 +56,7 @@ export class Gateways {
   }
 
   async #connect(name: string, address: string, options: ConnectOptions): Promise<Room> {
-    const { join } = await import("../../src/room/join.js");
+    const { join } = await import("../tracing/join.js");
     const { signal } = this.#closed;
     if (signal.aborted) throw closing();
     const transport = { dial: (_: string, events: SocketEvents) => this.#dial(name, address, events) };

@@ -8,8 +8,9 @@ import type { Authorize } from "../../src/switch/settings.js";
 import { type ClusterOptions, checkClusterOptions } from "./cluster/options.js";
 import { hasKey, type KeyOptions } from "./keys.js";
 import { isLoopback } from "./origins.js";
+import { checkWatchOptions, type WatchOptions } from "./watch-options.js";
 
-export interface ServerOptions extends KeyOptions, ClusterOptions {
+export interface ServerOptions extends KeyOptions, ClusterOptions, WatchOptions {
   /** Default 7420. 0 takes a free one. */
   port?: number;
   /** The address to listen on. Default `127.0.0.1`. Any but loopback needs a key. */
@@ -50,6 +51,11 @@ const KINDS: Record<keyof ServerOptions, string | undefined> = {
   redisPrefix: "string",
   advertise: "string",
   leaseTime: "number",
+  audit: "string",
+  auditBuffer: "number",
+  metrics: "boolean",
+  metricsToken: "string",
+  metricsTools: undefined,
   secret: undefined,
   publicKey: undefined,
   jwks: undefined,
@@ -77,6 +83,7 @@ export function checkOptions(options: ServerOptions): void {
   if (!/^[\w.~/-]*$/.test(path) || /(^|\/)\.\.?(\/|$)/.test(path))
     throw new TypeError("path must be a plain path, such as /tools.");
   checkClusterOptions(options);
+  checkWatchOptions(options);
   if (!hasKey(options)) checkKeyless(options);
 }
 

@@ -22,6 +22,7 @@ import { checkOptions, type ServerOptions } from "./options.js";
 import { readOrigins, refuseRequest } from "./origins.js";
 import { Shutdown } from "./shutdown.js";
 import { Upgrader } from "./upgrade.js";
+import { Watch } from "./watch.js";
 
 export const DEFAULT_PORT = 7420;
 
@@ -45,6 +46,8 @@ export interface Server extends AsyncDisposable {
    * process.once("SIGTERM", async () => console.log(await server.drain({ timeout: 20_000 })));
    */
   drain(options?: DrainOptions): Promise<DrainReport>;
+  /** Opens the `audit` file anew, after it was moved away. It never rejects: a failure goes to the logger. */
+  reopenAudit(): Promise<void>;
   /** Closes every connection, and the port if it is its own. Clients keep trying, and resume with the next server. */
   close(): Promise<void>;
 }
@@ -73,7 +76,8 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   const onError = (message: string, error: unknown): void => logger.error(`${message} ${stackOf(error)}`);
   const limits = resolveLimits(DEFAULT_SERVER_LIMITS, options.limits);
   const authenticate = keyed ? await createAuthenticate(options, onError) : undefined;
-  const rooms = new Switch({ clock, pack, hash, limits, authenticate, authorize, onError });
+  const watch = new Watch(options, path, logger);
+  const rooms = new Switch({ clock, pack, hash, limits, authenticate, authorize, onError, witness: watch.witness });
   const bans = new Bans(rooms);
   const drain = new Drain();
   const upgrader = new Upgrader(rooms);
@@ -86,7 +90,7 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
     options.redis === undefined
       ? undefined
       : await (await import("./cluster/cluster.js")).joinCluster(options, { server, path, rooms, bans, logger });
-  const operator = createOperator(rooms, bans, cluster);
+  const operator = watch.recording(createOperator(rooms, bans, cluster));
   const dial: Dial = cluster?.dial ?? ((room, address, events) => dialInMemory(rooms, room, address, events));
   const gateways = new Gateways({ path, keyed, issuers: [options.issuer ?? []].flat(), logger }, dial, drain);
 
@@ -94,9 +98,10 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   // With no prefix, these names on the user's own server are the user's.
   if (ownsPort || path !== "") {
     for (const [route, endpoint] of healthEndpoints(path, drain, cluster)) endpoints.set(route, endpoint);
-    endpoints.set(`${path}/operator`, operatorEndpoint(operator, guard, options.secret));
+    endpoints.set(`${path}/operator`, watch.guarded(operatorEndpoint(operator, guard, options.secret)));
   }
   for (const entry of inspectorEndpoints(path, ownsPort, guard, options.inspector)) endpoints.set(...entry);
+  for (const entry of watch.endpoints({ rooms, drain, cluster })) endpoints.set(...entry);
   const entrance = new Entrance({
     path,
     ownsPort,
@@ -107,11 +112,14 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
     endpoints,
     refusal: (request) => refuseRequest(request, guard, origins),
     addressOf: (request) => clientAddress?.(request) ?? request.socket.remoteAddress ?? "",
+    refused: (code, message, room, address) =>
+      watch.witness?.refused({ of: "connection", code, message, room, address }),
     onError,
   });
 
   let unmount: () => void;
   try {
+    await watch.open();
     unmount = mount(server, path, entrance);
     if (ownsPort) {
       const { port = DEFAULT_PORT, host = "127.0.0.1" } = options;
@@ -120,12 +128,12 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
     }
     await cluster?.introduce();
   } catch (error) {
-    await cluster?.close();
+    await Promise.all([cluster?.close(), watch.close()]);
     throw error;
   }
 
   const port = ownsPort ? server : undefined;
-  const shutdown = new Shutdown({ port, unmount, drain, rooms, upgrader, gateways, cluster });
+  const shutdown = new Shutdown({ port, unmount, drain, rooms, upgrader, gateways, cluster, watch });
   let url = ownsPort ? urlOf(server, path) : undefined;
   const handle = {
     get url(): string {
@@ -134,6 +142,7 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
     },
     roomUrl: (room: string): string => `${handle.url}/rooms/${encodeURIComponent(room)}`,
     operator,
+    reopenAudit: (): Promise<void> => watch.reopen(),
     drain: (given?: DrainOptions): Promise<DrainReport> => shutdown.drain(given),
     close: (): Promise<void> => shutdown.close(),
   };

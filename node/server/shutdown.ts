@@ -7,6 +7,7 @@ import type { Cluster } from "./cluster/cluster.js";
 import { checkDrainOptions, DEFAULT_DRAIN_TIMEOUT, type Drain, type DrainOptions, type DrainReport } from "./drain.js";
 import type { Gateways } from "./gateways.js";
 import type { Upgrader } from "./upgrade.js";
+import type { Watch } from "./watch.js";
 
 /** For the clients of abandoned calls to be told. */
 const LAST_WORDS = 500;
@@ -22,6 +23,7 @@ interface Parts {
   readonly upgrader: Upgrader;
   readonly gateways: Gateways;
   readonly cluster: Cluster | undefined;
+  readonly watch: Watch;
 }
 
 /** Closing a port resets the connections that wait to be accepted, and Node accepts one in a turn. */
@@ -70,7 +72,7 @@ export class Shutdown {
     if (port && linger > 0) await Promise.race([portClosed, sleep(linger, undefined, { ref: false })]);
     unmount();
     port?.close().closeAllConnections();
-    await closed;
+    await closed.finally(() => this.#parts.watch.close());
   }
 
   async #drain({ timeout = DEFAULT_DRAIN_TIMEOUT, delay = 0 }: DrainOptions): Promise<DrainReport> {

@@ -42,7 +42,7 @@ export function contentError(fault: unknown, side: "input" | "output", name: str
 /** Joins one end of a call to the user's code: contents are read out of its inbox and pulled into its outbox. */
 export abstract class StreamingEnd extends CallEnd {
   /** What the reader gets once it has taken all that is in the inbox. */
-  protected failure: ToolError | undefined;
+  failure: ToolError | undefined;
   #parts: FileParts | undefined;
   #wakeReader: (() => void) | undefined;
   #producer: AsyncIterator<unknown> | undefined;

@@ -15,6 +15,7 @@ export class Connection {
   readonly #switch: Switch;
   readonly #socket: Socket;
   readonly #room: string;
+  readonly #address: string;
   #state: "new" | "verifying" | "welcomed" | "closed" = "new";
   #session: Session | undefined;
   #earlyBytes = 0;
@@ -22,10 +23,11 @@ export class Connection {
   #silence = 0;
   #cancelTimer: () => void;
 
-  constructor(owner: Switch, room: string, socket: Socket) {
+  constructor(owner: Switch, room: string, socket: Socket, address: string) {
     const { clock, limits } = owner.shared;
     this.#switch = owner;
     this.#room = room;
+    this.#address = address;
     this.#socket = socket;
     this.link = new Link(socket, clock);
     this.#cancelTimer = clock.after(limits.helloTimeout, () => {
@@ -65,7 +67,9 @@ export class Connection {
   }
 
   /** Says why, and closes. */
-  refuse(refusal: Refusal): void {
+  refuse(refusal: Refusal, identity = this.#session?.member.principal.identity): void {
+    const rebuff = { ...refusal, room: this.#room, address: this.#address, identity };
+    if (this.#state !== "closed") this.#switch.shared.witness?.refused({ of: "connection", ...rebuff });
     this.link.write(makeFrame(REFUSE, 0, 0, 0, this.#switch.shared.pack(refusal)));
     this.link.flush();
     this.close("refused");
@@ -100,7 +104,7 @@ export class Connection {
     if (this.#state === "closed") return;
     if ("code" in verdict) return this.refuse(verdict);
     const room = this.#switch.admit(this.#room, verdict, greeting.epoch);
-    if ("code" in room) return this.refuse(room);
+    if ("code" in room) return this.refuse(room, verdict.identity);
 
     this.#state = "welcomed";
     this.#session = new Session(this, room, greeting, verdict);

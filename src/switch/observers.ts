@@ -44,7 +44,7 @@ export class Observers {
   }
 
   get any(): boolean {
-    return this.#backlogs.size > 0;
+    return this.#backlogs.size > 0 || this.#shared.witness !== undefined;
   }
 
   set(session: Session, observes: boolean): void {
@@ -57,8 +57,9 @@ export class Observers {
     this.#backlogs.set(session, backlog);
   }
 
-  report(type: CallEvent["type"], route: Route, outcome?: string): void {
-    if (!this.any) return;
+  report(type: CallEvent["type"], route: Route, outcome?: string, reason?: string): void {
+    this.#shared.witness?.call(type, route, outcome, reason);
+    if (this.#backlogs.size === 0) return;
     const { clock, pack } = this.#shared;
     const { caller, host } = route.pair;
     const event: CallEvent = {

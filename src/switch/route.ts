@@ -31,7 +31,9 @@ import { byteLimitPassed } from "./share.js";
 
 function codeIn(bytes: Uint8Array, start: number, end: number, otherwise: string): string {
   try {
-    return stringField(readEnvelope(bytes, start, end), "code", MAX_CODE_LENGTH) ?? otherwise;
+    return start === end
+      ? otherwise
+      : (stringField(readEnvelope(bytes, start, end), "code", MAX_CODE_LENGTH) ?? otherwise);
   } catch {
     // The other end refuses a malformed outcome, whether or not anyone is observing.
     return "failed";
@@ -113,7 +115,7 @@ export class Route {
     if (this.state === "admitting") {
       if (this.repeat)
         outcome = { code: "lost", message: `${this.name} could not resume. ${outcome.message}`, started: "maybe" };
-      pair.room.observers.report("ended", this, outcome.code);
+      pair.room.observers.report("ended", this, outcome.code, outcome.message);
     } else pair.toHost.send(makeFrame(CANCEL, 0, this.number, 0));
     this.remove("ended", outcome.code);
     pair.caller.link.write(refusalFrame(this.number, pair.host.slot, pair.room.shared.pack(outcome)));

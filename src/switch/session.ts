@@ -81,6 +81,9 @@ export class Session {
   }
 
   reply(request: number, error?: Outcome, fields?: object): void {
+    const { room, member } = this;
+    if (error)
+      room.shared.witness?.refused({ of: "request", ...error, room: room.name, identity: member.principal.identity });
     if (request === 0) return;
     this.link.write(
       makeFrame(REPLY, 0, request, 0, error || fields ? this.room.shared.pack({ error, ...fields }) : undefined),

@@ -3,6 +3,7 @@ import type { Pack } from "../../protocol/envelope.js";
 import type { ServerLimits } from "../../protocol/limits.js";
 import type { Participant } from "../../protocol/participant.js";
 import type { Authenticate } from "./admission.js";
+import type { Witness } from "./observers.js";
 import type { RateLimit } from "./rate-limit.js";
 
 /** A call that the grants allow, before its host has heard of it. */
@@ -29,6 +30,7 @@ export interface SwitchSettings {
   /** Without it, everyone has every grant. */
   readonly authenticate?: Authenticate;
   readonly authorize?: Authorize;
+  readonly witness?: Witness;
   /** Told of faults that are not a client's. */
   readonly onError: (message: string, error: unknown) => void;
 }

@@ -42,7 +42,7 @@ export class Switch {
 
   /** Takes a new socket. Its owner passes on its messages and its end. */
   accept(room: string, socket: Socket, address: string): Connection {
-    const connection = new Connection(this, room, socket);
+    const connection = new Connection(this, room, socket, address);
     this.#connections.set(connection, room);
     const refusal = this.#refusalFor(room, address);
     if (refusal) connection.refuse(refusal);

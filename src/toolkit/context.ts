@@ -2,6 +2,7 @@ import type { JsonObject } from "../../protocol/content.js";
 import { matches } from "../../protocol/grants.js";
 import { callIdOf } from "../../protocol/messages.js";
 import type { Participant } from "../../protocol/participant.js";
+import { withTrace } from "../../protocol/trace.js";
 import type { CallOptions, Progress } from "../call/options.js";
 import type { Around } from "../middleware.js";
 import type { Room } from "../room/room.js";
@@ -141,6 +142,6 @@ export class CallContext implements Context {
       this.#call.waitsForPerson(waiting);
       options?.onWaiting?.(waiting, callId);
     };
-    return { onBehalfOf: this.#call.servedFor, ...options, onWaiting };
+    return { onBehalfOf: this.#call.servedFor, ...options, meta: withTrace(options?.meta, this.#call.meta), onWaiting };
   }
 }

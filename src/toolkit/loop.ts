@@ -13,6 +13,7 @@ import type { CompiledToolkit } from "./compile.js";
 import { Host } from "./host.js";
 import { Keys } from "./keys.js";
 import { Service } from "./service.js";
+import { tracing } from "./tracing.js";
 
 const SLOT = 1;
 
@@ -48,7 +49,7 @@ export class Loop {
       detached() {},
       expects: () => false,
     });
-    this.invoker = createInvoker(caller);
+    this.invoker = createInvoker(caller, tracing.middleware);
     const service = new Service(kit);
     const keys = keysByKit.get(kit) ?? new Keys();
     keysByKit.set(kit, keys);

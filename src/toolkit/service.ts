@@ -1,10 +1,10 @@
 import { ToolError } from "../../protocol/errors.js";
 import type { CompiledTool, CompiledToolkit } from "./compile.js";
 import type { Context } from "./context.js";
-import { execute } from "./execute.js";
 import type { IncomingCall } from "./incoming-call.js";
 import type { KeyStore } from "./key-store.js";
 import type { Approval, ApprovalRequest } from "./person.js";
+import { tracing } from "./tracing.js";
 
 export interface ServiceOptions {
   /** How many of its calls run at once. The rest wait their turn. Default: no limit. */
@@ -47,8 +47,9 @@ export class Service {
     this.#held++;
     if (this.#running < this.#concurrency) {
       this.#running++;
-      void execute(call, tool, middleware, this.#ended);
-    } else if (call.key !== undefined && call.host.keys.knows(call)) void execute(call, tool, middleware, undefined);
+      void tracing.execute(call, tool, middleware, this.#ended);
+    } else if (call.key !== undefined && call.host.keys.knows(call))
+      void tracing.execute(call, tool, middleware, undefined);
     else if (nested) {
       // Its parent may hold the very slot that it would wait for.
       call.fail(
@@ -57,7 +58,7 @@ export class Service {
           `${call.name} is at its concurrency (${this.#concurrency}), and a nested call does not wait.`,
         ),
       );
-    } else this.#waiting.set(call, () => void execute(call, tool, middleware, this.#ended));
+    } else this.#waiting.set(call, () => void tracing.execute(call, tool, middleware, this.#ended));
   }
 
   secrets(): readonly unknown[] {

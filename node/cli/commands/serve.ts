@@ -10,8 +10,9 @@ import { addClusterOptions, inUsersWords, readCluster } from "../serve/cluster.j
 import { addDrainOptions, describeDrain, readDrain } from "../serve/drain.js";
 import { addKeyOptions, readKeys } from "../serve/keys.js";
 import { addLimitOptions, readLimits } from "../serve/limits.js";
+import { addLogOptions, openLog } from "../serve/log.js";
+import { addWatchOptions, readWatch, reopenAtHangUp } from "../serve/watch.js";
 import { aborted, interruption } from "../signals.js";
-import { logger, say } from "../terminal.js";
 import { filled, list, port, setting } from "../values.js";
 
 interface Flags {
@@ -38,6 +39,7 @@ export function define(command: Command): void {
   addDrainOptions(command);
   addKeyOptions(command.optionsGroup("Keys:"));
   addClusterOptions(command.optionsGroup("Cluster:"));
+  addLogOptions(addWatchOptions(command.optionsGroup("Logs, metrics and audit:")));
   addLimitOptions(command.optionsGroup("Limits:"));
   command.optionsGroup("Options:").action(serve);
 }
@@ -52,18 +54,23 @@ async function serve({ port, host, path, origins, clientAddressHeader }: Flags, 
   }
   const { inspector } = command.opts<Flags>();
   const clientAddress = clientAddressHeader ? addressIn(clientAddressHeader) : undefined;
-  const options = { ...keys, port, host, path, origins, clientAddress, limits: readLimits(command), logger };
+  const logger = openLog(command);
+  const watch = readWatch(command, logger);
+  const options = { ...keys, ...watch, port, host, path, origins, clientAddress, limits: readLimits(command), logger };
   const server = await createServer({ ...options, inspector, ...readCluster(command) }).catch((error: unknown) => {
     const message = inUsersWords(error, command);
     if (error instanceof TypeError) throw new UsageError(message);
     throw message === messageOf(error) ? listenFailure(error, host, port) : new Error(message);
   });
+  reopenAtHangUp(server, watch);
   process.stdout.write(`${server.url}\n`);
   const who = hasKey(keys) ? "Joining needs a token." : "There is no key, so anything on this machine may join.";
-  if (process.stderr.isTTY) say(`Rooms are at /rooms/<room> under that address. ${who}`);
-  if (process.stderr.isTTY && inspector) say(`The inspector is at ${server.url.replace(/^ws/, "http")}/`);
+  logger.info(`Rooms are at ${server.url}/rooms/<room>. ${who}`, { event: "listening", url: server.url });
+  if (inspector) logger.info(`The inspector is at ${server.url.replace(/^ws/, "http")}/`);
   await aborted(interrupted);
-  say(describeDrain(await server.drain(readDrain(command))));
+  logger.info("Draining.", { event: "draining" });
+  const report = await server.drain(readDrain(command));
+  logger.info(describeDrain(report), { event: "drained", ...report });
 }
 
 /** The last entry is the proxy's own. Earlier ones are the client's word. */

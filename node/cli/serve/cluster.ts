@@ -23,7 +23,10 @@ export function readCluster(command: Command): ClusterOptions {
   return { redis, redisPrefix, advertise, leaseTime };
 }
 
-/** An error's message, with the cluster option that it starts with named as the user gave it. */
+/** An error's message, with the option that it starts with named as the user gave it. */
 export function inUsersWords(error: unknown, command: Command): string {
-  return messageOf(error).replace(/^(redis|redisPrefix|advertise|leaseTime)\b/, (name) => givenAs(command, name));
+  return messageOf(error).replace(
+    /^(redis|redisPrefix|advertise|leaseTime|audit|auditBuffer|metricsToken|metricsTools)\b/,
+    (name) => givenAs(command, name),
+  );
 }

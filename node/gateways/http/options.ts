@@ -1,5 +1,6 @@
 // The query belongs to a tool's `params`, so the options of a call travel as headers.
 import type { IncomingMessage } from "node:http";
+import { withTrace } from "../../../protocol/trace.js";
 import type { Address, CallOptions, Room } from "../../index.js";
 import { addressOf } from "../find-tool.js";
 import { invalid } from "./errors.js";
@@ -43,7 +44,7 @@ export function readCallOptions(request: IncomingMessage): CallOptions {
     background: background === "true",
     timeout: milliseconds(request, "Toolroom-Timeout"),
     idleTimeout: milliseconds(request, "Toolroom-Idle-Timeout"),
-    meta: objectHeader(request, "Toolroom-Meta"),
+    meta: withTrace(objectHeader(request, "Toolroom-Meta"), request.headers),
     onBehalfOf: subject === undefined ? undefined : { subject },
   };
 }

@@ -22,6 +22,7 @@ const LIMITS = { ...DEFAULT_AGENT_LIMITS, maxFileBytes: MAX_FILE_BYTES, maxStrea
 export interface Call {
   readonly tool: OfferedTool;
   readonly args: unknown;
+  readonly meta: object | undefined;
   readonly revision: string;
   readonly signal: AbortSignal;
   readonly reporter: Reporter;
@@ -31,7 +32,8 @@ export interface Call {
 }
 
 /** It never rejects: a failure is a result, which the model gets to read. */
-export async function runCall({ tool, args, revision, signal, reporter, user, access }: Call): Promise<CallToolResult> {
+export async function runCall(call: Call): Promise<CallToolResult> {
+  const { tool, args, meta, revision, signal, reporter, user, access } = call;
   const { description, fullName, to } = tool;
   const collector = new Collector(LIMITS);
   let held = 0;
@@ -46,6 +48,7 @@ export async function runCall({ tool, args, revision, signal, reporter, user, ac
     seat = await deskIn(room).seat(user);
     const options: CallOptions = {
       params,
+      meta,
       to,
       signal,
       onProgress: (progress) => reporter.report(progress),

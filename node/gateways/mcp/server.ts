@@ -13,6 +13,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { notFound } from "../../../protocol/near-names.js";
+import { withTrace } from "../../../protocol/trace.js";
 import type { OfferedTool } from "../../../src/agent/offered.js";
 import { rulesOf } from "../../../src/agent/rules.js";
 import type { Access } from "./access.js";
@@ -104,7 +105,7 @@ interface Client {
 
 /** Throws at once for an unknown tool, which MCP counts as a fault of the request. */
 function start(
-  { server, params, access }: Asked,
+  { server, params, ctx, access }: Asked,
   { reporter, elicit, signal, capabilities }: Client,
 ): Promise<CallToolResult> {
   const tools = access.tools.now();
@@ -115,7 +116,8 @@ function start(
   }
   const revision = server.getNegotiatedProtocolVersion() ?? "";
   const user = userOf(capabilities, revision, elicit);
-  return runCall({ tool, args: params.arguments, revision, signal, reporter, user, access }).then((result) =>
+  const meta = withTrace(withTrace(undefined, ctx.mcpReq._meta), Object.fromEntries(ctx.http?.req?.headers ?? []));
+  return runCall({ tool, args: params.arguments, meta, revision, signal, reporter, user, access }).then((result) =>
     server.projectCallToolResult(result, schemasOf(tool.description).outputSchema),
   );
 }

@@ -26,7 +26,9 @@ test("serve prints only its address, applies its options, and ends well at SIGTE
   child.kill("SIGTERM");
   expect(await ended).toMatchObject({
     status: 0,
-    stderr: "Drained: 0 rooms left for the next server. Gateway calls: 0 finished, 0 abandoned.\n",
+    stderr: expect.stringContaining(
+      "Drained: 0 rooms left for the next server. Gateway calls: 0 finished, 0 abandoned.",
+    ),
     stdout: expect.stringMatching(/^ws:\S+\/tools\n$/),
   });
 });

@@ -1,0 +1,24 @@
+// Who may read the metrics.
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { IncomingMessage } from "node:http";
+import { bearerToken } from "../../gateways/bearer.js";
+import type { ServerOptions } from "../options.js";
+import { isLoopback, refuseRequest } from "../origins.js";
+
+const PROXY_HEADER = /^(forwarded|via|x-real-ip|x-forwarded-.*)$/;
+
+/** Behind a proxy the whole world comes from loopback, and `clientAddress` says that there is one. */
+export function accessTo(options: ServerOptions): "token" | "machine" | "nobody" {
+  const { metricsToken, server, host = "127.0.0.1", clientAddress } = options;
+  if (metricsToken !== undefined) return "token";
+  return !server && !clientAddress && isLoopback(host) ? "machine" : "nobody";
+}
+
+const digest = (text = ""): Buffer => createHash("sha256").update(text.trim()).digest();
+
+export function mayRead(request: IncomingMessage, options: ServerOptions): boolean {
+  const access = accessTo(options);
+  if (access === "token") return timingSafeEqual(digest(bearerToken(request)), digest(options.metricsToken));
+  const proxied = Object.keys(request.headers).some((name) => PROXY_HEADER.test(name));
+  return access === "machine" && !proxied && refuseRequest(request, "loopback", undefined) === undefined;
+}

@@ -1,0 +1,25 @@
+import { answerText } from "../answers.js";
+import type { Endpoint } from "../entrance.js";
+import type { ServerOptions } from "../options.js";
+import { mayRead } from "./access.js";
+import type { Gauged } from "./exposition.js";
+import type { Tally } from "./tally.js";
+
+const NEEDS_TOKEN = "Send the server's metrics token, as Authorization: Bearer <token>.";
+const LOCAL_ONLY =
+  "Metrics are open only on a loopback address with no proxy in front. Give the server a --metrics-token.";
+
+/** `/metrics`. prom-client is loaded at the first request that may read them. */
+export function metricsEndpoint(options: ServerOptions, tally: Tally | undefined, server: Gauged): Endpoint {
+  return async (request, response) => {
+    if (!tally || !mayRead(request, options)) {
+      if (options.metricsToken === undefined) return answerText(response, 403, LOCAL_ONLY);
+      return answerText(response.setHeader("www-authenticate", "Bearer"), 401, NEEDS_TOKEN);
+    }
+    if (request.method !== "GET" && request.method !== "HEAD")
+      return answerText(response.setHeader("allow", "GET, HEAD"), 405, "Metrics are read with GET.");
+    const { expose } = await import("./exposition.js");
+    const { contentType, text } = await expose(tally, server);
+    response.writeHead(200, { "content-type": contentType, "cache-control": "no-store" }).end(text);
+  };
+}

@@ -9,7 +9,8 @@ const MAX_ISSUES = 20;
 const MAX_ISSUE_LENGTH = 300;
 /** A shorter value would blot out ordinary words, and give itself away by the gaps. */
 const MIN_SECRET_LENGTH = 4;
-export const SECRET_FIELD = /^(?:authorization|cookie|.*(?:password|passwd|secret|api[_-]?key|access[_-]?token))$/i;
+export const SECRET_FIELD =
+  /^(?:authorization|cookie|token|.*(?:password|passwd|secret|(?:api|private)[_-]?key|(?:access|refresh|auth|id)[_-]?token))$/i;
 
 /** Takes `secrets` out of `text`, also where they stand in a URL or in JSON. */
 export function withhold(text: string, secrets: readonly unknown[]): string {

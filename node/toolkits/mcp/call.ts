@@ -1,0 +1,92 @@
+// One call, in as many requests as the server's questions make of it.
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type CallToolRequestParams,
+  type CallToolResult,
+  type ElicitRequestParams,
+  type ElicitResult,
+  type InputRequiredResult,
+  isInputRequiredResult,
+  isSpecType,
+  type Tool,
+  UrlElicitationRequiredError,
+} from "@modelcontextprotocol/client";
+import { type Context, ToolError } from "../../index.js";
+import type { Authorization } from "../credentials/keyring.js";
+import { callFailure } from "./failures.js";
+import { ask } from "./questions.js";
+import { errorOf } from "./results.js";
+import type { Session } from "./session.js";
+import type { Sessions } from "./sessions.js";
+
+const MAX_ROUNDS = 100;
+/** Between rounds that ask nothing, with which a server says "not yet". Those count against the call's idle time. */
+const POLL_PAUSE = 250;
+
+export interface Call {
+  /** The toolkit's. */
+  readonly name: string;
+  readonly tool: Tool;
+  readonly input: Record<string, unknown>;
+  readonly ctx: Context;
+}
+
+type Round = Pick<InputRequiredResult, "requestState"> & { inputResponses?: Record<string, ElicitResult> };
+
+/** Gives a result that is a success. */
+export async function callTool(sessions: Sessions, authorization: Authorization, call: Call): Promise<CallToolResult> {
+  const { name, ctx } = call;
+  const explain = (error: unknown, session: Session): unknown =>
+    error instanceof UrlElicitationRequiredError ? error : callFailure(error, name, session.conceal);
+  let round: Round = {};
+  for (let asked = 0; asked <= MAX_ROUNDS; ) {
+    let result: CallToolResult | InputRequiredResult;
+    try {
+      result = await sessions.use(authorization, (session) => send(session, call, round), explain);
+    } catch (error) {
+      // With this error a 2025 server puts off a call until a page has been visited.
+      if (!(error instanceof UrlElicitationRequiredError)) throw error;
+      await visit(error.elicitations, call);
+      asked++;
+      continue;
+    }
+    if (!isInputRequiredResult(result)) return result;
+    const answers: [string, ElicitResult][] = [];
+    for (const [key, request] of Object.entries(result.inputRequests ?? {})) {
+      if (!isSpecType.ElicitRequest(request))
+        throw new ToolError("failed", `The server of ${name} asked for something other than a person's answer.`);
+      answers.push([key, await ask(request.params as ElicitRequestParams, ctx)]);
+    }
+    if (answers.length > 0) asked++;
+    else await sleep(POLL_PAUSE, undefined, { signal: ctx.signal });
+    round = {
+      requestState: result.requestState,
+      ...(answers.length > 0 && { inputResponses: Object.fromEntries(answers) }),
+    };
+  }
+  throw new ToolError("failed", `The server of ${name} still had questions after ${MAX_ROUNDS} rounds.`);
+}
+
+async function send(session: Session, { tool, input, ctx }: Call, round: Round) {
+  const params = { name: tool.name, arguments: input, ...round } as CallToolRequestParams;
+  const result = await session.request(ctx, (options) =>
+    session.client.callTool(params, {
+      ...options,
+      allowInputRequired: true,
+      // The host checks the output itself, and more exactly.
+      toolDefinition: { name: tool.name, inputSchema: tool.inputSchema },
+      onprogress: ({ progress, total, message }) => ctx.progress({ done: progress, total, message }),
+    }),
+  );
+  if (result.isError) throw errorOf(result, session.conceal);
+  return result as CallToolResult | InputRequiredResult;
+}
+
+async function visit(links: unknown, { name, ctx }: Call): Promise<void> {
+  if (!Array.isArray(links) || links.length === 0 || !links.every((link) => isSpecType.ElicitRequestURLParams(link)))
+    throw new ToolError("failed", `The server of ${name} wants a page to be visited, and names none.`);
+  for (const link of links) {
+    if ((await ask(link, ctx)).action !== "accept")
+      throw new ToolError("denied", `The server of ${name} needs a person to visit a page, and nobody did.`);
+  }
+}

@@ -1,0 +1,111 @@
+// Starts or reaches a server, in the revision and on the transport that it speaks.
+import { existsSync } from "node:fs";
+import {
+  Client,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { IDENTITY } from "../../gateways/mcp/identity.js";
+import { reasonOf, statusOf } from "./failures.js";
+import { fetchFor, type Traffic } from "./http.js";
+import type { Settings } from "./options.js";
+
+/** Tries to take up a broken event stream, in about three seconds. */
+export const STREAM_RETRIES = 4;
+
+const RECONNECTION = {
+  maxRetries: STREAM_RETRIES,
+  initialReconnectionDelay: 200,
+  reconnectionDelayGrowFactor: 2,
+  maxReconnectionDelay: 2000,
+};
+
+export interface Dialing extends Traffic {
+  readonly signal: AbortSignal;
+  /** Sets the client's handlers, as a server may speak at once. */
+  prepare(client: Client): void;
+  printed(text: string): void;
+}
+
+export async function dial(settings: Settings, dialing: Dialing): Promise<Client> {
+  const { command, args = [], env = {}, cwd, url, maxMessageBytes, startTimeout } = settings;
+  const { signal } = dialing;
+
+  async function connect(transport: Transport, mode: "auto" | "legacy"): Promise<Client> {
+    signal.throwIfAborted();
+    const capabilities = { elicitation: { form: { applyDefaults: true }, url: {} } };
+    const client = new Client(IDENTITY, { capabilities, versionNegotiation: { mode } });
+    dialing.prepare(client);
+    // Closing twice would not wait for the process, and a failed handshake closes once.
+    const close = transport.close.bind(transport);
+    let closing: Promise<void> | undefined;
+    transport.close = () => (closing ??= Promise.resolve().then(close));
+    let stop = (): void => {};
+    const stopped = new Promise<never>((_, reject) => {
+      stop = () => reject(signal.aborted ? signal.reason : new SdkError(SdkErrorCode.RequestTimeout, "Too late."));
+    });
+    const timer = setTimeout(stop, startTimeout);
+    signal.addEventListener("abort", stop);
+    try {
+      await Promise.race([client.connect(transport, { timeout: startTimeout }), stopped]);
+      return client;
+    } catch (error) {
+      await transport.close();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", stop);
+    }
+  }
+
+  if (command !== undefined) {
+    const start = (): Transport => {
+      const set = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined);
+      const program = { command, args: [...args], env: Object.fromEntries(set), cwd };
+      const transport = new StdioClientTransport({ ...program, stderr: "pipe", maxBufferSize: maxMessageBytes });
+      transport.stderr?.on("data", (chunk) => dialing.printed(String(chunk)));
+      return transport;
+    };
+    // Asking for 2026-07-28 first takes a second process, and a wait for the servers that ignore the question.
+    return connect(start(), "legacy").catch((error: unknown) => {
+      if (error instanceof ProtocolError) return connect(start(), "auto");
+      throw error;
+    });
+  }
+
+  const address = new URL(url as string);
+  const fetch = fetchFor(settings, dialing);
+  const streamable = () => new StreamableHTTPClientTransport(address, { fetch, reconnectionOptions: RECONNECTION });
+  return connect(streamable(), "auto")
+    .catch((error: unknown) => {
+      // Some older servers fall over a method that they do not know.
+      const isConfused = statusOf(error) === 500 || (error instanceof SdkError && /unusable/.test(error.message));
+      if (isConfused) return connect(streamable(), "legacy");
+      throw error;
+    })
+    .catch((error: unknown) => {
+      if (![400, 404, 405].includes(statusOf(error) ?? 0)) throw error;
+      return connect(new SSEClientTransport(address, { fetch }), "legacy").catch(() => Promise.reject(error));
+    });
+}
+
+/** Why `dial` failed. A URL's path and a command's arguments may be secret, so they are left out. */
+export function dialFault(error: unknown, settings: Settings, conceal: (text: string) => string): string {
+  const { name, command, cwd, url, startTimeout } = settings;
+  const { code } = error as { code?: string };
+  const subject = `The server of ${name}${url ? ` at ${new URL(url).origin}` : ""}`;
+  if (code === SdkErrorCode.RequestTimeout)
+    return `${subject} did not answer within startTimeout (${startTimeout} ms).`;
+  if (url) return `${subject} cannot be joined: ${reasonOf(error, conceal)}.`;
+  if (code === SdkErrorCode.ConnectionClosed) return `${subject} ended as it started.`;
+  if (code !== "ENOENT") return `${subject} cannot be started: ${reasonOf(error, conceal)}.`;
+  if (cwd && !existsSync(cwd)) return `${subject} cannot be started: there is no directory ${cwd}.`;
+  const [program, ...rest] = String(command).split(" ");
+  const advice = rest.length > 0 ? "… Put its arguments in args." : ". Check its name and the PATH.";
+  return `${subject} cannot be started: there is no program ${program}${advice}`;
+}

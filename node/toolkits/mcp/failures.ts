@@ -1,0 +1,93 @@
+// What the MCP client throws, as errors of a call.
+import { STATUS_CODES } from "node:http";
+import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from "@modelcontextprotocol/client";
+import { messageOf } from "../../../protocol/errors.js";
+import { oneLine } from "../../../src/agent/text.js";
+import { isToolError, ToolError } from "../../index.js";
+import type { Settings } from "./options.js";
+
+const MAX_QUOTE_LENGTH = 1000;
+const CODE_OF_STATUS = new Map([
+  [401, "denied"],
+  [403, "denied"],
+  [413, "too_large"],
+  [429, "overloaded"],
+  [502, "lost"],
+  [503, "unavailable"],
+  [504, "lost"],
+]);
+/** No byte of the request has left. */
+const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|SELF_SIGNED/;
+
+export function statusOf(error: unknown): number | undefined {
+  return error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined;
+}
+
+function bodyOf(error: unknown): string {
+  return error instanceof SdkHttpError && typeof error.data.text === "string" ? error.data.text : "";
+}
+
+/** The specification says 404. The official SDKs' examples answer 400, and many servers were copied from them. */
+export function isForgotten(error: unknown): boolean {
+  const status = statusOf(error);
+  return status === 404 || (status === 400 && /session|not initialized/i.test(bodyOf(error)));
+}
+
+function rootOf(error: unknown, depth = 5): unknown {
+  return depth > 0 && error instanceof Error && error.cause ? rootOf(error.cause, depth - 1) : error;
+}
+
+/** Why something failed, without its secrets. */
+export function reasonOf(error: unknown, conceal: (text: string) => string): string {
+  const status = statusOf(error);
+  const root = rootOf(error);
+  const reason =
+    status && (status < 300 || status >= 400)
+      ? `HTTP ${status} ${STATUS_CODES[status] ?? ""} ${bodyOf(error)}`
+      : messageOf(root) || String((root as NodeJS.ErrnoException).code);
+  return oneLine(conceal(reason), MAX_QUOTE_LENGTH).replace(/\.$/, "");
+}
+
+export function callFailure(error: unknown, name: string, conceal: (text: string) => string): ToolError {
+  if (isToolError(error)) return error;
+  const reason = reasonOf(error, conceal);
+  const status = statusOf(error);
+  if (status) return new ToolError(CODE_OF_STATUS.get(status) ?? "failed", `The server of ${name} answered ${reason}.`);
+  if (error instanceof ProtocolError) {
+    const code = error.code === -32602 ? "invalid_input" : "failed";
+    return new ToolError(code, `The server of ${name} answered: ${reason}.`, { data: { mcpCode: error.code } });
+  }
+  const isCut = error instanceof SdkError ? error.code === SdkErrorCode.ConnectionClosed : error instanceof TypeError;
+  if (!isCut) return new ToolError("failed", `The server of ${name} gave no usable answer: ${reason}.`);
+  if (NEVER_CONNECTED.test(String((rootOf(error) as NodeJS.ErrnoException).code)))
+    return new ToolError("unavailable", `The server of ${name} cannot be reached: ${reason}.`);
+  return lost(name);
+}
+
+export function lost(name: string): ToolError {
+  return new ToolError("lost", `The server of ${name} went away before it answered. The call may have run.`);
+}
+
+/** A server that could not be started or joined. What it printed is for the operator, and not for callers. */
+export class StartFailure extends ToolError {
+  readonly #output: string;
+
+  constructor(code: string, message: string, output: string) {
+    super(code, message);
+    this.#output = output;
+  }
+
+  static withOutput(error: unknown): string {
+    return messageOf(error) + (error instanceof StartFailure && #output in error ? error.#output : "");
+  }
+}
+
+export function explainStart(error: ToolError, { url, credentials, listCredentials }: Settings): ToolError {
+  const advice =
+    error.code !== "denied" || !url || listCredentials
+      ? ""
+      : credentials
+        ? " If credentials belong to users, give listCredentials for listing the tools."
+        : " Check its headers or credentials.";
+  return new ToolError(error.code, StartFailure.withOutput(error) + advice);
+}

@@ -1,0 +1,149 @@
+import { validateHeaderName, validateHeaderValue } from "node:http";
+import { isRecord } from "../../../protocol/content.js";
+import { matches } from "../../../protocol/grants.js";
+import { refuseUnknown } from "../../../src/agent/known-options.js";
+import type { Logger, Middleware } from "../../index.js";
+import { type Credential, isWebUrl } from "../credentials/credential.js";
+import type { CredentialOptions } from "../credentials/keyring.js";
+
+/** Names of tools, in which `*` is any text. */
+type Patterns = string | readonly string[];
+
+interface Common {
+  name: string;
+  /** Default: all tools. */
+  include?: Patterns;
+  exclude?: Patterns;
+  /** The tools whose calls wait for a person, or `true` for all. */
+  approval?: Patterns | boolean;
+  /** The tools that give each block of a result as an item of a stream, or `true` for all. */
+  stream?: Patterns | boolean;
+  /** A deadline for each call, in milliseconds. Default: none. */
+  timeout?: number;
+  /** The longest silence of a call, in milliseconds. Default: as for any tool. */
+  idleTimeout?: number;
+  /** What the server gets to start, and to list its tools, in milliseconds. Default 60,000. */
+  startTimeout?: number;
+  /** The largest message from the server. Default 96 MiB, which holds a file of 64 MiB. */
+  maxMessageBytes?: number;
+  middleware?: readonly Middleware[];
+  /** Gets the warnings. Default: the console. */
+  logger?: Logger;
+  /** Gives up starting. It has no effect once `mcpToolkit` has resolved. */
+  signal?: AbortSignal;
+}
+
+interface Program {
+  /** Started without a shell. */
+  command: string;
+  args?: readonly string[];
+  /** Added to the few variables that it inherits, such as `PATH` and `HOME`. */
+  env?: Readonly<Record<string, string | undefined>>;
+  cwd?: string;
+}
+
+interface Service extends CredentialOptions {
+  url: string | URL;
+  /** Sent with each request. */
+  headers?: Readonly<Record<string, string>>;
+  /** The host's own, for listing the tools where `credentials` belong to users. */
+  listCredentials?: Credential | readonly Credential[];
+}
+
+type Without<T> = { [Key in keyof T]?: undefined };
+
+export type McpOptions = Common & ((Program & Without<Service>) | (Service & Without<Program>));
+
+export type Settings = Common &
+  Partial<Program & Service> &
+  Required<Pick<Common, "startTimeout" | "maxMessageBytes" | "logger">> & {
+    /** What the options hold that belongs in no error or log. */
+    secrets: readonly string[];
+  };
+
+/** `setTimeout` takes no more. */
+export const LONGEST_TIME = 2 ** 31 - 1;
+
+const FILTERS = ["include", "exclude", "approval", "stream"] as const;
+const COMMON = [
+  ...FILTERS,
+  ..."name timeout idleTimeout startTimeout maxMessageBytes middleware logger signal".split(" "),
+];
+const PROGRAM = ["command", "args", "env", "cwd"];
+const SERVICE = ["url", "headers", "credentials", "listCredentials", "tokenStore", "tokenKey", "showLink"];
+const SECRET_NAME = /auth|key|token|secret|cookie|pass|sig|credential|(^|_)pat$/i;
+
+const isText = (value: unknown): value is string => typeof value === "string" && !value.includes("\0");
+
+export function readOptions(given: McpOptions): Settings {
+  if (!isRecord(given) || (given.command === undefined) === (given.url === undefined))
+    throw new TypeError("mcpToolkit needs either a command or a url.");
+  const options = Object.fromEntries(
+    Object.entries(given).filter(([, value]) => value !== undefined),
+  ) as unknown as McpOptions;
+  const { command, startTimeout = 60_000, maxMessageBytes = 96 * 2 ** 20, logger = console } = options;
+  // A misspelled filter would otherwise host every tool.
+  if (command === undefined) refuseUnknown("mcpToolkit with a url", options, [...SERVICE, ...COMMON]);
+  else refuseUnknown("mcpToolkit with a command", options, [...PROGRAM, ...COMMON]);
+  const { timeout = Infinity, idleTimeout = Infinity } = options;
+  for (const [name, value] of Object.entries({ timeout, idleTimeout, startTimeout, maxMessageBytes })) {
+    if (typeof value !== "number" || !(value >= 1)) throw new TypeError(`${name} must be a number of at least 1.`);
+  }
+  for (const name of FILTERS) {
+    const value = options[name] ?? [];
+    const isFlag = typeof value === "boolean" && (name === "approval" || name === "stream");
+    if (!isFlag && ![value].flat().every(isText)) throw new TypeError(`${name} must be a list of tools' names.`);
+  }
+  const secrets = (options.command === undefined ? checkService(options) : checkProgram(options))
+    .filter(([name]) => SECRET_NAME.test(name))
+    .flatMap(([, value = ""]) => [value, value.replace(/^\w+ /, "")]);
+  return { ...options, startTimeout: Math.min(startTimeout, LONGEST_TIME), maxMessageBytes, logger, secrets };
+}
+
+/** Finds the patterns that match none of `names`. */
+export function checkPatterns(
+  filters: Pick<Common, (typeof FILTERS)[number]>,
+  names: string[],
+  warn: Logger["warn"],
+): void {
+  for (const option of FILTERS) {
+    for (const pattern of [filters[option]].flat()) {
+      if (typeof pattern !== "string" || names.some((name) => matches(pattern, name))) continue;
+      const message = `${JSON.stringify(pattern)} in ${option} matches no tool.`;
+      // A slip here would let calls run unasked.
+      if (option === "approval") throw new TypeError(message);
+      warn(message);
+    }
+  }
+}
+
+/** Values by name, of which some may be secret. */
+type Named = [name: string, value: string | undefined][];
+
+function checkProgram({ command, args = [], env = {}, cwd = "" }: Program): Named {
+  if (!isText(command) || command.trim() === "") throw new TypeError("command must be a program's name or path.");
+  if (!Array.isArray(args) || !args.every(isText)) throw new TypeError("args must be a list of strings.");
+  if (!isRecord(env) || !Object.values(env).every((value) => value === undefined || isText(value)))
+    throw new TypeError("env must be an object of strings.");
+  if (!isText(cwd)) throw new TypeError("cwd must be a path.");
+  const flags = args.flatMap((arg, at): Named => {
+    const [, name, value = args[at + 1]] = /^(--[\w-]+)(?:=(.*))?$/s.exec(arg) ?? [];
+    return name ? [[name, value]] : [];
+  });
+  return [...Object.entries(env), ...flags];
+}
+
+function checkService({ url, headers = {} }: Service): Named {
+  if (!isWebUrl(String(url))) throw new TypeError("url must be an http or https URL.");
+  const { username, password, searchParams } = new URL(url);
+  if (username || password) throw new TypeError("url holds a user name or password. Give them as credentials.");
+  try {
+    for (const [name, value] of Object.entries(headers)) {
+      validateHeaderName(name);
+      validateHeaderValue(name, value.trim());
+    }
+  } catch {
+    throw new TypeError("headers holds a name or a value that HTTP does not allow.");
+  }
+  return [...Object.entries(headers), ...searchParams];
+}

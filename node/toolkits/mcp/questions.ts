@@ -1,0 +1,113 @@
+// A server's questions, put to the person whom the call is for.
+import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/client";
+import { type Context, isToolError, type JsonSchema, ToolError } from "../../index.js";
+import { isWebUrl } from "../credentials/credential.js";
+import type { Settings } from "./options.js";
+
+/** How long a question waits for other users' calls to end, when any of them could have asked it. */
+const DOUBT_TIME = 30_000;
+const HEARTBEAT = 5000;
+const MAX_OPEN = 100;
+
+export async function ask(question: ElicitRequestParams, ctx: Context, signal?: AbortSignal): Promise<ElicitResult> {
+  const { message } = question;
+  try {
+    if (question.mode === "url") {
+      if (!isWebUrl(question.url)) throw new ToolError("failed", "The server's link is no http or https URL.");
+      await ctx.ask({ message, url: question.url, schema: { description: "Answer once you are done there." }, signal });
+      return { action: "accept" };
+    }
+    const content = await ctx.ask({ message, schema: question.requestedSchema as JsonSchema, signal });
+    return { action: "accept", content } as ElicitResult;
+  } catch (error) {
+    if (isToolError(error) && error.code === "denied") return { action: "decline" };
+    throw error;
+  }
+}
+
+interface Running {
+  readonly ctx: Context;
+  readonly ended: Promise<void>;
+  readonly over: AbortSignal;
+  readonly questions: Set<unknown>;
+}
+
+const subjectOf = ({ ctx }: Running): string => (ctx.onBehalfOf ?? ctx.caller).subject;
+
+/** The questions of one 2025 session, which do not say what call they belong to. */
+export class Questions {
+  readonly #settings: Settings;
+  readonly #running = new Map<string, Running>();
+  #open = 0;
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+  }
+
+  /** Gives the function for the request's end. */
+  enter(label: string, ctx: Context): () => void {
+    const over = new AbortController();
+    const ended = new Promise<void>((resolve) => over.signal.addEventListener("abort", () => resolve()));
+    this.#running.set(label, { ctx, ended, over: over.signal, questions: new Set() });
+    return () => {
+      this.#running.delete(label);
+      over.abort();
+    };
+  }
+
+  /** Over HTTP, a question comes on the reply to its call. */
+  attribute(id: unknown, label: string): void {
+    const questions = this.#running.get(label)?.questions;
+    if (questions && questions.size < MAX_OPEN) questions.add(id);
+  }
+
+  async answer(question: ElicitRequestParams, id: unknown, withdrawn: AbortSignal): Promise<ElicitResult> {
+    if (this.#open >= MAX_OPEN) return { action: "cancel" };
+    const all = [...this.#running.values()];
+    const asker = all.find(({ questions }) => questions.delete(id));
+    const suspects = asker ? [asker] : all;
+    const left = (): Running[] => suspects.filter(({ over }) => !over.aborted);
+    // Whichever of them waits for the answer must not run out of idle time.
+    const heartbeat = setInterval(() => {
+      if (!asker) for (const { ctx } of left()) ctx.progress({ message: "Waiting for a person" });
+    }, HEARTBEAT);
+    this.#open++;
+    try {
+      if (!(await this.#isOneUser(suspects, left))) return { action: "cancel" };
+      for (let next = left().at(-1); next && !withdrawn.aborted; next = left().at(-1)) {
+        try {
+          return await ask(question, next.ctx, AbortSignal.any([withdrawn, next.over]));
+        } catch (error) {
+          if (!next.over.aborted && !next.ctx.signal.aborted) throw error;
+          // That call has ended, so the question was another's.
+          await next.ended;
+        }
+      }
+      return { action: "cancel" };
+    } finally {
+      this.#open--;
+      clearInterval(heartbeat);
+    }
+  }
+
+  /** The call that asked cannot end before its answer, unless it is cancelled. So waiting rules out the others. */
+  async #isOneUser(suspects: Running[], left: () => Running[]): Promise<boolean> {
+    const possible = (): Running[] => suspects.filter(({ over, ctx }) => !over.aborted || ctx.signal.aborted);
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<"late">((resolve) => {
+      timer = setTimeout(resolve, DOUBT_TIME, "late");
+    });
+    try {
+      while (new Set(possible().map(subjectOf)).size > 1) {
+        if (left().length === 0) return false;
+        if ((await Promise.race([late, ...left().map(({ ended }) => ended)])) !== "late") continue;
+        const { name, logger } = this.#settings;
+        logger.warn(`${name}: A question went unasked, as calls of several users were running and it named none.`);
+        return false;
+      }
+      return true;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}

@@ -1,0 +1,228 @@
+import {
+  type Client,
+  type RequestOptions,
+  SdkError,
+  SdkErrorCode,
+  SseError,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { redact } from "../../../protocol/redact.js";
+import { tail } from "../../../src/agent/text.js";
+import type { Context, ToolError } from "../../index.js";
+import type { Authorization } from "../credentials/keyring.js";
+import { conceal } from "../credentials/secrets.js";
+import { dial, dialFault, STREAM_RETRIES } from "./dial.js";
+import { isForgotten, lost, StartFailure, statusOf } from "./failures.js";
+import { LABEL, tooLarge } from "./http.js";
+import { setToolsAside } from "./listing.js";
+import { LONGEST_TIME, type Settings } from "./options.js";
+import { Questions } from "./questions.js";
+
+const KEPT_OUTPUT = 8192;
+const QUOTED_OUTPUT = 1000;
+const GOODBYE_TIME = 1000;
+
+/** The server refused a request unread, because it no longer knows the session. */
+export class Forgotten extends Error {}
+
+interface Request {
+  readonly stop: AbortController;
+  /** Ends the reply's stream, which a 2025 server leaves open after a cancel. */
+  readonly hangUp: AbortController;
+}
+
+/** One process, or one account's connection over HTTP. */
+export class Session {
+  /** The latest that is known for its account. */
+  authorization: Authorization;
+  onToolsChanged: (() => void) | undefined;
+  /** Resolves with the reason when it takes no more requests. */
+  readonly retired: Promise<string>;
+  readonly #settings: Settings;
+  readonly #questions: Questions;
+  readonly #requests = new Map<string, Request>();
+  readonly #closed = new AbortController();
+  #state: "opening" | "open" | "retired" | "closed" = "opening";
+  #client!: Client;
+  #opening: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+  #onRetired!: (reason: string) => void;
+  #labels = 0;
+  #output = "";
+  /** Failed tries to listen again. Unset while the server has never offered its stream of news. */
+  #deaf: number | undefined;
+
+  constructor(settings: Settings, authorization: Authorization) {
+    this.#settings = settings;
+    this.authorization = authorization;
+    this.#questions = new Questions(settings);
+    this.retired = new Promise((resolve) => {
+      this.#onRetired = resolve;
+    });
+  }
+
+  get client(): Client {
+    return this.#client;
+  }
+
+  get isUsable(): boolean {
+    return this.#state === "opening" || this.#state === "open";
+  }
+
+  get isIdle(): boolean {
+    return this.#state !== "opening" && this.#requests.size === 0;
+  }
+
+  get isClosed(): boolean {
+    return this.#state === "closed";
+  }
+
+  readonly conceal = (text: string): string => conceal(this.authorization.conceal(text), this.#settings.secrets);
+
+  open(): Promise<void> {
+    this.#opening ??= this.#open();
+    return this.#opening;
+  }
+
+  async #open(): Promise<void> {
+    try {
+      this.#client = await this.#dial().catch(async (error: unknown) => {
+        const renewed = statusOf(error) === 401 && (await this.authorization.renew());
+        if (!renewed) throw error;
+        this.authorization = renewed;
+        return this.#dial();
+      });
+      if (!this.#client.transport) throw new SdkError(SdkErrorCode.ConnectionClosed, "Connection closed");
+    } catch (error) {
+      this.#state = "closed";
+      const code = [401, 403].includes(statusOf(error) ?? 0) ? "denied" : "unavailable";
+      const fault = dialFault(error, this.#settings, this.conceal);
+      this.#onRetired(fault);
+      throw new StartFailure(code, fault, this.#lastWords());
+    }
+    if (this.#state === "opening") this.#state = "open";
+    this.#attach(this.#client.transport);
+  }
+
+  #dial(): Promise<Client> {
+    const session = this;
+    return dial(this.#settings, {
+      signal: this.#closed.signal,
+      get authorization() {
+        return session.authorization;
+      },
+      prepare: (client) => {
+        client.setNotificationHandler("notifications/tools/list_changed", () => this.onToolsChanged?.());
+        client.setRequestHandler("elicitation/create", ({ params }, { mcpReq }) =>
+          this.#questions.answer(params, mcpReq.id, mcpReq.signal),
+        );
+      },
+      printed: (text) => {
+        this.#output = tail(this.#output + text, KEPT_OUTPUT);
+      },
+      asked: (label, id) => this.#questions.attribute(id, label),
+      overflowed: (label, error) => this.#requests.get(label)?.stop.abort(error),
+      listened: (status) => this.#listened(status),
+    });
+  }
+
+  #attach(transport: Transport): void {
+    const { name, maxMessageBytes } = this.#settings;
+    const send = transport.send.bind(transport);
+    transport.send = (message, options) => {
+      const request = this.#requests.get(options?.headers?.[LABEL] ?? "");
+      if (!request) return send(message, options);
+      const requestSignal = options?.requestSignal ?? request.hangUp.signal;
+      // Left to itself, the client waits for ever on a reply whose stream has ended.
+      return send(message, { ...options, requestSignal, onRequestStreamEnd: () => request.stop.abort(lost(name)) });
+    };
+    setToolsAside(transport);
+    this.#client.onclose = () => {
+      this.retire(`The server of ${name} has ended.${this.#lastWords()}`);
+      void this.close();
+    };
+    this.#client.onerror = (error) => {
+      // On the transport of 2024, the session lasts as long as its stream.
+      if (error instanceof SseError) void this.#client.close();
+      if (!error.message.startsWith("ReadBuffer exceeded")) return;
+      const fault = tooLarge(name, maxMessageBytes);
+      // One pipe carries all replies, so with several waiting, nothing says whose it was.
+      if (this.#requests.size === 1) for (const { stop } of this.#requests.values()) stop.abort(fault);
+      this.retire(fault.message);
+    };
+  }
+
+  #listened(status: number | undefined): void {
+    if (status === 200) {
+      this.#deaf = 0;
+      // News may have been missed while there was no stream.
+      this.onToolsChanged?.();
+    } else if (this.#deaf !== undefined && (++this.#deaf >= STREAM_RETRIES || status === 404)) {
+      this.retire(`The connection to the server of ${this.#settings.name} is lost.`);
+    }
+  }
+
+  #lastWords(): string {
+    const words = redact(this.conceal(this.#output), Infinity).trim();
+    return words && ` It printed: ${tail(words, QUOTED_OUTPUT)}`;
+  }
+
+  /** Sends one request, for the call of `ctx` or for the host. */
+  async request<T>(ctx: Context | undefined, send: (options: RequestOptions) => Promise<T>): Promise<T> {
+    if (!this.isUsable) throw new Forgotten();
+    ctx?.signal.throwIfAborted();
+    const label = String(++this.#labels);
+    const request = { stop: new AbortController(), hangUp: new AbortController() };
+    const { signal } = request.stop;
+    const cancel = (): void => request.stop.abort(ctx?.signal.reason);
+    ctx?.signal.addEventListener("abort", cancel);
+    this.#requests.set(label, request);
+    const leave = ctx && this.#questions.enter(label, ctx);
+    try {
+      // A call's own timeouts are the caller's to keep.
+      const timeout = ctx ? LONGEST_TIME : this.#settings.startTimeout;
+      return await send({ signal, timeout, headers: { [LABEL]: label } });
+    } catch (error) {
+      request.hangUp.abort();
+      if (signal.aborted && (error as SdkError).code === SdkErrorCode.RequestTimeout) throw signal.reason as ToolError;
+      if (this.#client.transport?.sessionId === undefined || !isForgotten(error)) throw error;
+      this.retire(`The server of ${this.#settings.name} has forgotten the session.`);
+      throw new Forgotten();
+    } finally {
+      ctx?.signal.removeEventListener("abort", cancel);
+      leave?.();
+      this.#requests.delete(label);
+      if (this.#state === "retired" && this.isIdle) void this.close();
+    }
+  }
+
+  /** It takes no more requests, and closes when the running ones have their answers. */
+  retire(reason: string): void {
+    if (!this.isUsable) return;
+    this.#state = "retired";
+    this.#onRetired(reason);
+    if (this.isIdle) void this.close();
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
+    this.#state = "retired";
+    this.#onRetired(`${this.#settings.name} is closed.`);
+    this.#closed.abort(new Error("it was closed"));
+    for (const { stop } of this.#requests.values()) stop.abort(lost(this.#settings.name));
+    await this.#opening?.catch(() => {});
+    const transport = this.#client?.transport;
+    if (transport instanceof StreamableHTTPClientTransport) {
+      const timer = setTimeout(() => transport.close(), GOODBYE_TIME);
+      await transport.terminateSession().catch(() => {});
+      clearTimeout(timer);
+    }
+    await this.#client?.close().catch(() => {});
+    this.#state = "closed";
+  }
+}

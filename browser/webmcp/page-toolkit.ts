@@ -1,0 +1,126 @@
+// A page's WebMCP tools as a toolkit.
+import { liveToolkit, toolkit } from "toolroom";
+import { messageOf, ToolError } from "../../protocol/errors.js";
+import { matches } from "../../protocol/grants.js";
+import { checkNumber } from "../../protocol/limits.js";
+import { refuseUnknown } from "../../src/agent/known-options.js";
+import type { Context, Logger, Middleware, Tool, Toolkit, TypedSchema } from "../../src/index.js";
+import { disposable } from "../../src/room/disposable.js";
+import { prove } from "../../src/toolkit/imported.js";
+import { crossed, type ListedPageTool, modelContext } from "./model-context.js";
+import { oneAtATime } from "./one-at-a-time.js";
+import { resultOf } from "./results.js";
+
+/** Names of tools, in which `*` is any text. */
+type Patterns = string | readonly string[];
+
+export interface WebMcpToolkitOptions {
+  /** Default `"page"`. */
+  name?: string;
+  description?: string;
+  /** Default: all tools. */
+  include?: Patterns;
+  exclude?: Patterns;
+  /** The tools whose calls wait for a person, or `true` for all. */
+  approval?: Patterns | boolean;
+  /** A deadline for each call, in milliseconds. Default: none. */
+  timeout?: number;
+  /** The longest that a tool may take to answer, in milliseconds. Default: as for any tool. */
+  idleTimeout?: number;
+  middleware?: readonly Middleware[];
+  /** Gets the warnings. Default: the console. */
+  logger?: Logger;
+}
+
+export interface WebMcpToolkit
+  extends Toolkit<Record<string, Tool<TypedSchema<Record<string, unknown>>, undefined, undefined>>>,
+    AsyncDisposable {
+  /** Stops following the page, and leaves the toolkit empty. Running calls finish. */
+  close(): Promise<void>;
+}
+
+const OPTIONS = "name description include exclude approval timeout idleTimeout middleware logger".split(" ");
+
+function picker(option: string, given: Patterns | boolean): (name: string) => boolean {
+  if (typeof given === "boolean") return () => given;
+  const patterns = [given].flat();
+  if (!patterns.every((each) => typeof each === "string")) throw new TypeError(`${option} must be a list of names.`);
+  return (name) => patterns.some((pattern) => matches(pattern, name));
+}
+
+/**
+ * The tools that this page has registered with `document.modelContext`, as a toolkit that follows them.
+ *
+ * @example
+ * if (hasWebMcp()) await room.host(await webMcpToolkit({ name: "shop" }));
+ */
+export async function webMcpToolkit(options: WebMcpToolkitOptions = {}): Promise<WebMcpToolkit> {
+  refuseUnknown("webMcpToolkit", options, OPTIONS);
+  const { name = "page", description, middleware, timeout, idleTimeout, logger = console } = options;
+  checkNumber("timeout", timeout);
+  checkNumber("idleTimeout", idleTimeout);
+  const isIncluded = picker("include", options.include ?? true);
+  const isExcluded = picker("exclude", options.exclude ?? false);
+  const isHeld = picker("approval", options.approval ?? false);
+  const context = modelContext();
+  const version = (tools: Record<string, Tool>) => toolkit({ name, description, middleware, tools });
+  const live = liveToolkit(version({}));
+  /** By what the browser lists of them, so that an unchanged tool is not checked, or warned of, again. */
+  let made = new Map<string, [name: string, tool: Tool | undefined]>();
+
+  async function make(listed: ListedPageTool): Promise<Tool | undefined> {
+    const tool = {
+      title: listed.title || undefined,
+      description: listed.description,
+      input: listed.inputSchema && { type: "object", ...listed.inputSchema },
+      readOnly: listed.annotations?.readOnlyHint || undefined,
+      destructive: listed.annotations?.consequentialHint || undefined,
+      approval: isHeld(listed.name),
+      timeout,
+      idleTimeout,
+      async run(input: unknown, { signal }: Context) {
+        const text = await context.executeTool(listed, input as object, { signal }).catch((error: unknown) => {
+          throw new ToolError("failed", `${name}.${listed.name} failed. The browser says only: ${messageOf(error)}`);
+        });
+        return resultOf(text);
+      },
+    } as Tool;
+    try {
+      await prove(tool, toolkit);
+      return tool;
+    } catch (error) {
+      logger.warn(`${name}: ${listed.name} is skipped. ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+
+  const read = oneAtATime(async () => {
+    const next: typeof made = new Map();
+    for (const listed of await context.getTools()) {
+      const { window: frame = window, ...about } = listed;
+      if (frame !== window || crossed.tools.has(about.name)) continue;
+      if (!isIncluded(about.name) || isExcluded(about.name)) continue;
+      const key = JSON.stringify(about);
+      next.set(key, made.get(key) ?? [about.name, await make(listed)]);
+    }
+    const isSame = next.size === made.size && [...next.keys()].every((key) => made.has(key));
+    made = next;
+    if (isSame || !crossed.toolkits.has(live)) return;
+    live.update(version(Object.fromEntries([...next.values()].filter((entry): entry is [string, Tool] => !!entry[1]))));
+  });
+  const changed = (): void => {
+    read().catch((error: unknown) => logger.warn(`${name}: The page's tools cannot be read. ${messageOf(error)}`));
+  };
+  const close = async (): Promise<void> => {
+    context.removeEventListener("toolchange", changed);
+    if (crossed.toolkits.delete(live)) live.update(version({}));
+  };
+
+  crossed.toolkits.add(live);
+  context.addEventListener("toolchange", changed);
+  await read().catch(async (error: unknown) => {
+    await close();
+    throw error;
+  });
+  return disposable(Object.assign(live, { close }), close) as unknown as WebMcpToolkit;
+}

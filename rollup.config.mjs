@@ -16,6 +16,7 @@ const libraries = {
   langchain: "src/agent/langchain/index.ts",
   toolkits: "node/toolkits/index.ts",
   react: "browser/react/index.ts",
+  webmcp: "browser/webmcp/index.ts",
 };
 
 const isPackage = (id) => !id.startsWith(".") && !isAbsolute(id);
@@ -77,6 +78,17 @@ export default [
     plugins: [typescript, nodeResolve({ browser: true }), commonjs(), minify],
     preserveEntrySignatures: "allow-extension",
     output: { dir: "dist/standalone", entryFileNames: "[name].min.js", chunkFileNames: "[name]-[hash].min.js" },
+  },
+  // Built apart, so that a page without it loads no more files than before.
+  {
+    input: libraries.webmcp,
+    external: ["toolroom"],
+    plugins: [typescript, nodeResolve({ browser: true }), commonjs(), minify],
+    output: {
+      file: "dist/standalone/webmcp.min.js",
+      inlineDynamicImports: true,
+      paths: { toolroom: "./toolroom.min.js" },
+    },
   },
   // The demo's page, which loads that standalone build.
   {

@@ -11,6 +11,7 @@ export default defineConfig({
       { find: /^toolroom\/testing$/, replacement: source("node/testing.ts") },
       { find: /^toolroom\/toolkits$/, replacement: source("node/toolkits/index.ts") },
       { find: /^toolroom\/react$/, replacement: source("browser/react/index.ts") },
+      { find: /^toolroom\/webmcp$/, replacement: source("browser/webmcp/index.ts") },
       { find: /^toolroom\/agent$/, replacement: source("src/agent/index.ts") },
       { find: /^toolroom\/(ai|langchain)$/, replacement: source("src/agent/$1/index.ts") },
     ],

@@ -8,6 +8,8 @@ export type { TokenStore } from "./credentials/token-store.js";
 export type { FileEntry, FileMatch } from "./files/contract.js";
 export type { FilesOptions } from "./files/options.js";
 export { type FilesToolkit, filesToolkit } from "./files/toolkit.js";
+export type { McpOptions } from "./mcp/options.js";
+export { type McpToolkit, mcpToolkit } from "./mcp/toolkit.js";
 export type { OpenApiOperation, OpenApiOptions } from "./openapi/options.js";
 export { type OpenApiToolkit, openApiToolkit } from "./openapi/toolkit.js";
 export type { ShellEvent, ShellResult } from "./shell/contract.js";

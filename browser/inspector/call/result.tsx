@@ -1,0 +1,104 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { counted, formatCount, formatDuration, formatSize } from "../format.js";
+import { Empty } from "../parts/empty.js";
+import { IconButton } from "../parts/icon.js";
+import { useTick } from "../parts/use-tick.js";
+import { useStore } from "../store.js";
+import { download } from "./download.js";
+import { Failure } from "./failure.js";
+import { Items } from "./items.js";
+import type { Run } from "./run.js";
+
+function Meter({ label, amount, done, total }: { label?: string; amount?: string; done?: number; total?: number }) {
+  return (
+    <div class="meter">
+      <bdi>{label}</bdi>
+      <span>{amount}</span>
+      {total ? <progress value={done ?? 0} max={total} aria-label={label ?? "Progress"} /> : null}
+    </div>
+  );
+}
+
+function Status({ run: { state, error } }: { run: Run }) {
+  const code = error?.code;
+  const [tone, text] = {
+    running: ["busy", "Running"],
+    waiting: ["warn", "Waiting for a person"],
+    ok: ["good", "Done"],
+    failed: [code === "cancelled" ? "" : "bad", code],
+  }[state];
+  return (
+    <span class={`pill ${tone}`} role="status">
+      {text}
+    </span>
+  );
+}
+
+export function Result({ run }: { run: Run | undefined }) {
+  useStore(run);
+  useTick(run?.active ? 100 : undefined);
+  const body = useRef<HTMLDivElement>(null);
+  const following = useRef(true);
+  const [joined, setJoined] = useState<boolean>();
+  const streams = run?.order.tool.output.stream;
+  useLayoutEffect(() => {
+    if (streams && following.current) body.current?.scrollTo(0, body.current.scrollHeight);
+  });
+  if (!run) {
+    return (
+      <Empty icon="play" title="No call yet">
+        <p>Fill in the input and press Call.</p>
+      </Empty>
+    );
+  }
+  const { output, progress, transfer, error } = run;
+  const allText = streams && output.count > 1 && output.items.every(({ type }) => type === "text");
+  // A model's tokens and a program's output carry their own spaces and line breaks. Lines do not.
+  const join =
+    allText && (joined ?? output.items.some((item) => item.type === "text" && /^ \S|\s$|^\n/.test(item.text)));
+  const saved = !run.active && output.count > 0 && output.joined();
+  const onScroll = (): void => {
+    const { scrollTop, scrollHeight, clientHeight } = body.current as HTMLElement;
+    following.current = scrollHeight - scrollTop - clientHeight < 40;
+  };
+  return (
+    <>
+      <div class="run-bar">
+        <Status run={run} />
+        <span>{formatDuration(run.elapsed)}</span>
+        {streams && <span>{counted(output.count, "item")}</span>}
+        <span class="spacer" />
+        {allText && (
+          <label class="check">
+            <input type="checkbox" checked={join} onChange={(event) => setJoined(event.currentTarget.checked)} />
+            Join
+          </label>
+        )}
+        {saved && (
+          <IconButton icon="download" label="Download the output" onClick={() => download(saved.parts, saved.name)} />
+        )}
+      </div>
+      {run.active && transfer && (
+        <Meter
+          {...transfer}
+          label={`${transfer.verb} ${transfer.name}`}
+          amount={`${formatSize(transfer.done)} of ${formatSize(transfer.total)}`}
+        />
+      )}
+      {run.active && progress && (
+        <Meter
+          {...progress}
+          label={progress.message}
+          amount={[progress.done, progress.total]
+            .flatMap((each) => (each === undefined ? [] : formatCount(each)))
+            .join(" of ")}
+        />
+      )}
+      <div ref={body} class="panel-body output" onScroll={onScroll}>
+        <Items output={output} numbered={streams === true} join={join === true} />
+        {run.state === "ok" && output.count === 0 && <p class="help">The stream ended without an item.</p>}
+        {error && <Failure error={error} />}
+      </div>
+    </>
+  );
+}

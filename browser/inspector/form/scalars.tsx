@@ -1,0 +1,101 @@
+// The controls for values that have no members.
+import { useContext, useState } from "preact/hooks";
+import type { JsonValue } from "../../index.js";
+import { formatJson, messageOf } from "../format.js";
+import { Options } from "../parts/options.js";
+import { type ControlProps, FormContext, isSecret } from "./context.js";
+import { listOf } from "./flatten.js";
+import { placeholderOf } from "./hints.js";
+import { parseJson, parseNumber } from "./parse.js";
+import { type ShapeOf, same } from "./shape.js";
+
+export function TextControl({ id, shape: { schema }, path, value, required, invalid, onChange }: ControlProps) {
+  const { secret } = useContext(FormContext);
+  const shared = {
+    id,
+    value: (value as string | undefined) ?? "",
+    placeholder: placeholderOf(schema),
+    spellcheck: false,
+    "aria-invalid": invalid,
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
+      onChange(currentTarget.value || (required ? "" : undefined)),
+  };
+  if (schema.format === "password" || isSecret(path, secret))
+    return <input type="password" autocomplete="off" {...shared} />;
+  // It grows with its text. Enter submits, as in any one-line field, and Shift+Enter breaks the line.
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key !== "Enter" || event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing) return;
+    event.preventDefault();
+    (event.target as HTMLTextAreaElement).form?.requestSubmit();
+  };
+  return <textarea class="line" rows={1} onKeyDown={onKeyDown} {...shared} />;
+}
+
+/** Keeps text that does not parse yet, and stops the form from being sent while there is some. */
+function useParsed({ id, shape, value, invalid, onChange }: ControlProps, parse: (text: string) => JsonValue) {
+  const [text, setText] = useState(() => formatJson(value));
+  const [broken, setBroken] = useState(false);
+  const onInput = ({ currentTarget: field }: { currentTarget: HTMLInputElement | HTMLTextAreaElement }): void => {
+    setText(field.value);
+    try {
+      onChange(field.value.trim() === "" ? undefined : parse(field.value));
+      field.setCustomValidity("");
+    } catch (error) {
+      field.setCustomValidity(messageOf(error));
+    }
+    setBroken(field.validity.customError);
+  };
+  const placeholder = placeholderOf(shape.schema);
+  return { id, value: text, placeholder, spellcheck: false, "aria-invalid": invalid || broken, onInput };
+}
+
+export function NumberControl(props: ControlProps) {
+  return <input type="text" autocomplete="off" {...useParsed(props, parseNumber)} />;
+}
+
+export function JsonControl(props: ControlProps) {
+  const field = useParsed(props, parseJson);
+  return (
+    <textarea class="line mono" rows={1} {...field} placeholder={field.placeholder ?? 'JSON, such as "text" or 12'} />
+  );
+}
+
+export function BooleanControl(props: ControlProps) {
+  const { id, shape, value, required, onChange } = props;
+  if (!required) return <ChoiceControl {...props} shape={{ ...shape, kind: "choice", values: [true, false] }} />;
+  return (
+    <span class="check">
+      <input
+        id={id}
+        type="checkbox"
+        checked={value === true}
+        onChange={(event) => onChange(event.currentTarget.checked)}
+      />
+      <code aria-hidden="true">{String(value === true)}</code>
+    </span>
+  );
+}
+
+export function ChoiceControl({ id, shape, value, required, invalid, onChange }: ControlProps<ShapeOf<"choice">>) {
+  const { values, schema } = shape;
+  const names = listOf(schema.enumNames);
+  const chosen = values.findIndex((each) => same(each, value));
+  const labelOf = (each: JsonValue, at: number): string => {
+    const text = typeof each === "string" && each !== "" ? each : JSON.stringify(each);
+    return typeof names[at] === "string" ? `${names[at]} (${text})` : text;
+  };
+  return (
+    <select
+      id={id}
+      class={chosen < 0 ? "unset" : undefined}
+      value={chosen}
+      aria-invalid={invalid}
+      onChange={(event) => onChange(values[Number(event.currentTarget.value)])}
+    >
+      {(!required || chosen < 0) && (
+        <option value={-1}>{schema.default === undefined ? "not set" : placeholderOf(schema)}</option>
+      )}
+      <Options labels={values.map(labelOf)} />
+    </select>
+  );
+}

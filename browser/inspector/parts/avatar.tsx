@@ -1,0 +1,8 @@
+import { nameOf } from "../format.js";
+
+/** A participant's initial, in a colour that its name always gets. */
+export function Avatar({ of }: { of: { id: string; name?: string } }) {
+  const letters = [...nameOf(of)];
+  const hue = letters.reduce((sum, letter) => (sum * 31 + (letter.codePointAt(0) ?? 0)) % 360, 7);
+  return <span class="avatar" style={{ "--hue": hue }} data-initial={letters[0]} aria-hidden="true" />;
+}

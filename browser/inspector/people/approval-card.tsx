@@ -1,0 +1,57 @@
+import { useState } from "preact/hooks";
+import { Icon } from "../parts/icon.js";
+import { JsonView } from "../parts/json-view.js";
+import type { WaitingApproval } from "./desk.js";
+import { Parties } from "./parties.js";
+import { useSettled } from "./use-settled.js";
+
+export function ApprovalCard({ waiting, place }: { waiting: WaitingApproval; place: number }) {
+  const { name, title, description, destructive, input, inputType, params } = waiting.request;
+  const settled = useSettled(place);
+  const [reason, setReason] = useState("");
+  return (
+    <article class="request" aria-label={`Approval of ${name}`}>
+      <header>
+        <span class="eyebrow">Approval</span>
+        {destructive && <span class="badge bad">destructive</span>}
+      </header>
+      <h3 class="mono">{name}</h3>
+      {(description ?? title) && <p class="help">{description ?? title}</p>}
+      <Parties waiting={waiting} />
+      {input !== undefined && (
+        <div class="well">
+          {inputType !== "json" && <span class="eyebrow">{inputType}</span>}
+          <JsonView value={input} />
+        </div>
+      )}
+      {inputType === "stream" && <p class="help">The input is a stream, which cannot be shown beforehand.</p>}
+      {params !== undefined && (
+        <div class="well">
+          <span class="eyebrow">Params</span>
+          <JsonView value={params} />
+        </div>
+      )}
+      <input
+        type="text"
+        aria-label="Reason for denying"
+        placeholder="Reason, if you deny"
+        maxLength={500}
+        value={reason}
+        onInput={(event) => setReason(event.currentTarget.value)}
+      />
+      <div class="actions">
+        <button type="button" class="primary" disabled={!settled} onClick={() => waiting.answer({ approved: true })}>
+          <Icon name="check" />
+          Approve
+        </button>
+        <button
+          type="button"
+          disabled={!settled}
+          onClick={() => waiting.answer({ approved: false, reason: reason || undefined })}
+        >
+          Deny
+        </button>
+      </div>
+    </article>
+  );
+}

@@ -1,0 +1,22 @@
+import { nameOf } from "../format.js";
+import type { Waiting } from "./desk.js";
+
+/** Who is behind a request. A name may be a participant's own word, so a subject that differs is shown too. */
+export function Parties({ waiting: { request, host } }: { waiting: Waiting }) {
+  const parties = Object.entries({ Caller: request.caller, For: request.onBehalfOf, Host: host });
+  return (
+    <dl class="facts">
+      {parties.flatMap(([role, party]) =>
+        party
+          ? [
+              <dt key={role}>{role}</dt>,
+              <dd key={`${role} name`}>
+                <bdi>{nameOf(party)}</bdi>{" "}
+                {party.name && party.subject !== party.name && <bdi class="quiet">({party.subject})</bdi>}
+              </dd>,
+            ]
+          : [],
+      )}
+    </dl>
+  );
+}

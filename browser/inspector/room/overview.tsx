@@ -1,0 +1,38 @@
+import { quote } from "../call/snippets.js";
+import { counted } from "../format.js";
+import { CodeBlock } from "../parts/code-block.js";
+import { Empty } from "../parts/empty.js";
+import type { Visit } from "../session/visit.js";
+import { byName } from "./hosts.js";
+import { ToolkitCards } from "./toolkit-cards.js";
+
+export function Overview({ visit: { toolkits, participants, place } }: { visit: Visit }) {
+  if (toolkits.length === 0) {
+    return (
+      <Empty icon="box" title="No tools here yet">
+        <p>Toolkits appear the moment that somebody hosts one. To try it, offer a folder:</p>
+        <CodeBlock text={`npx toolroom host --files . \\\n  --url ${quote(place.url)}`} />
+        {place.keyed && (
+          <p>
+            That needs a <code>TOOLROOM_TOKEN</code> with a <code>host</code> grant. This page lists only the tools that
+            its own token may <code>call</code>.
+          </p>
+        )}
+      </Empty>
+    );
+  }
+  const kits = byName(toolkits);
+  const tools = kits.reduce((sum, kit) => sum + kit.tools.length, 0);
+  return (
+    <div class="pane">
+      <header class="pane-head">
+        <h2>Overview</h2>
+        <p>
+          {counted(tools, "tool")} in {counted(kits.length, "toolkit")}, and{" "}
+          {counted(participants.length, "participant")}. Choose a tool to call it.
+        </p>
+      </header>
+      <ToolkitCards toolkits={toolkits} />
+    </div>
+  );
+}

@@ -1,0 +1,23 @@
+// What the page's own address says: the room, and what is open in it.
+
+export interface Selection {
+  /** `toolkit.tool`. */
+  readonly tool?: string;
+  /** A participant's id. With `tool`, the host to call. */
+  readonly participant?: string;
+}
+
+const field = (name: string): string | undefined => new URLSearchParams(location.search).get(name) || undefined;
+
+export const currentRoom = (): string | undefined => field("room");
+
+export const currentSelection = (): Selection => ({ tool: field("tool"), participant: field("participant") });
+
+export function linkTo(room: string, selection: Selection = {}): string {
+  const fields = Object.entries({ room, ...selection }).filter(([, value]) => value !== undefined);
+  return `?${new URLSearchParams(fields)}`;
+}
+
+/** The room's WebSocket address. Rooms are beside the page, under whatever prefix it was served with. */
+export const roomUrl = (room: string): string =>
+  new URL(`rooms/${encodeURIComponent(room)}`, location.href).href.replace(/^http/, "ws");

@@ -1,0 +1,121 @@
+import { type CallEvent, isToolError, type Room } from "../../index.js";
+import { messageOf } from "../format.js";
+import { Store } from "../store.js";
+import { Rates } from "./rates.js";
+
+export const MAX_ROWS = 5000;
+const REDRAW_DELAY = 100;
+
+export interface Row {
+  /** `unknown`: its end may be among events that were missed. */
+  state: "running" | "parted" | "unknown" | "ended";
+  /** The latest that was heard of it. */
+  event: CallEvent;
+  /** By the server's clock. */
+  readonly startedAt: number;
+  /** By this page's `performance.now()`, since the two clocks need not agree. */
+  readonly seenAt: number;
+}
+
+export type RowKind = "all" | "running" | "failed";
+
+function append(rows: Row[], row: Row): void {
+  if (rows.push(row) >= 2 * MAX_ROWS) rows.splice(0, MAX_ROWS);
+}
+
+/** The room's latest calls. Failures and open calls are kept apart, so that a flood of successes does not bury them. */
+export class CallLog extends Store {
+  state: "watching" | "denied" | "failed" = "watching";
+  problem = "";
+  total = 0;
+  failures = 0;
+  missed = 0;
+  rates = new Rates();
+  #all: Row[] = [];
+  #failed: Row[] = [];
+  readonly #open = new Map<string, Row>();
+  /** Calls that may never be heard of again. */
+  readonly #doubtful = new Map<string, Row>();
+
+  constructor(room: Pick<Room, "observe" | "on">) {
+    super();
+    room.on("status", (status) => status === "reconnecting" && this.#doubtAll());
+    this.#watch(room).catch((error: unknown) => {
+      this.state = isToolError(error) && error.code === "denied" ? "denied" : "failed";
+      this.problem = messageOf(error);
+      this.changed();
+    });
+  }
+
+  get running(): number {
+    return this.#open.size;
+  }
+
+  /** Newest first. */
+  rows(kind: RowKind): Row[] {
+    const rows = kind === "running" ? [...this.#open.values()] : kind === "failed" ? this.#failed : this.#all;
+    return rows.slice(-MAX_ROWS).reverse();
+  }
+
+  clear(): void {
+    this.#all = [...this.#open.values()];
+    this.#failed = [];
+    this.#doubtful.clear();
+    this.total = this.#all.length;
+    this.failures = this.missed = 0;
+    this.rates = new Rates();
+    this.changed();
+  }
+
+  async #watch(room: Pick<Room, "observe">): Promise<void> {
+    for await (const event of room.observe()) {
+      this.#add(event);
+      this.changedSoon(REDRAW_DELAY);
+    }
+  }
+
+  #add(event: CallEvent): void {
+    const { type, callId, dropped } = event;
+    if (dropped) {
+      this.missed += dropped;
+      this.#doubtAll();
+    }
+    const row = this.#open.get(callId) ?? this.#doubtful.get(callId) ?? this.#begin(event);
+    row.event = event;
+    this.#open.delete(callId);
+    this.#doubtful.delete(callId);
+    if (type === "ended") {
+      const failed = event.outcome !== "ok";
+      row.state = "ended";
+      this.rates.count(performance.now(), failed);
+      if (!failed) return;
+      this.failures++;
+      append(this.#failed, row);
+    } else if (type === "parted") this.#doubt(row, "parted");
+    else {
+      row.state = "running";
+      this.#open.set(callId, row);
+      if (this.#open.size > MAX_ROWS) this.#doubt(this.#open.values().next().value as Row, "unknown");
+    }
+  }
+
+  #begin(event: CallEvent): Row {
+    const { time, duration } = event;
+    const row: Row = { state: "running", event, startedAt: time - duration, seenAt: performance.now() - duration };
+    this.total++;
+    append(this.#all, row);
+    return row;
+  }
+
+  #doubt(row: Row, state: "parted" | "unknown"): void {
+    row.state = state;
+    this.#open.delete(row.event.callId);
+    this.#doubtful.set(row.event.callId, row);
+    if (this.#doubtful.size > MAX_ROWS) this.#doubtful.delete(this.#doubtful.keys().next().value as string);
+  }
+
+  #doubtAll(): void {
+    for (const row of this.#open.values()) this.#doubt(row, "unknown");
+    this.changedSoon(REDRAW_DELAY);
+  }
+}

@@ -1,0 +1,144 @@
+import { useState } from "preact/hooks";
+import { formatCount } from "../format.js";
+import { Empty } from "../parts/empty.js";
+import { IconButton } from "../parts/icon.js";
+import { Segments } from "../parts/segments.js";
+import { useTick } from "../parts/use-tick.js";
+import { useStore } from "../store.js";
+import type { CallLog, Row, RowKind } from "./call-log.js";
+import { CallTable } from "./call-table.js";
+import { RateChart } from "./rate-chart.js";
+
+/** The rows as they were when the list was stopped, by the button or by scrolling. */
+interface Hold {
+  readonly by: "button" | "scroll";
+  readonly rows: Record<RowKind, Row[]>;
+}
+
+function matching(rows: Row[], query: string): Row[] {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  if (words.length === 0) return rows;
+  return rows.filter(({ state, event: { name, caller, host, outcome } }) => {
+    const text = `${name} ${caller.name ?? caller.id} ${host.name ?? host.id} ${outcome ?? state}`.toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+}
+
+function NoCalls({ log, filtered }: { log: CallLog; filtered: boolean }) {
+  if (log.state === "denied") {
+    return (
+      <Empty icon="lock" title="This token may not watch calls">
+        <p>
+          Join with one that was made with <code>--observe</code>.
+        </p>
+      </Empty>
+    );
+  }
+  if (log.state === "failed") {
+    return (
+      <Empty icon="alert" title="Calls cannot be watched">
+        <p>{log.problem} Reload the page to try again.</p>
+      </Empty>
+    );
+  }
+  return (
+    <Empty icon="pulse" title={filtered ? "No call matches" : "Watching for calls"}>
+      <p>
+        {filtered ? "Clear the filter, or choose All." : "Every call in the room appears here, without its contents."}
+      </p>
+    </Empty>
+  );
+}
+
+export function Timeline({ log }: { log: CallLog }) {
+  useStore(log);
+  useTick(log.running > 0 ? 200 : 1000);
+  const [kind, setKind] = useState<RowKind>("all");
+  const [query, setQuery] = useState("");
+  const [hold, setHold] = useState<Hold>();
+  const [size, setSize] = useState<"shut" | "normal" | "tall">("normal");
+  const stop = (by: Hold["by"]): void =>
+    setHold({ by, rows: { all: log.rows("all"), running: log.rows("running"), failed: log.rows("failed") } });
+  const watching = log.state === "watching";
+  const rows = watching ? matching(hold?.rows[kind] ?? log.rows(kind), query) : [];
+  const tab = (label: string, count: number, look = "") => (
+    <>
+      {label} <span class={`count ${count > 0 ? look : ""}`}>{formatCount(count)}</span>
+    </>
+  );
+  const clear = (): void => {
+    setHold(undefined);
+    log.clear();
+  };
+  return (
+    <section class="timeline" aria-label="Calls" data-size={size}>
+      <header>
+        <h2>Calls</h2>
+        {watching && (
+          <>
+            <Segments<RowKind>
+              label="Which calls"
+              options={{
+                all: tab("All", log.total),
+                running: tab("Running", log.running),
+                failed: tab("Failed", log.failures, "bad"),
+              }}
+              value={kind}
+              onChange={setKind}
+            />
+            <input
+              type="search"
+              aria-label="Filter the calls"
+              placeholder="Filter"
+              spellcheck={false}
+              onInput={(event) => setQuery(event.currentTarget.value)}
+            />
+            {hold && <span class="badge warn">paused</span>}
+            {log.missed > 0 && (
+              <span class="badge warn" title="This page fell behind, so the server left these out.">
+                {formatCount(log.missed)} events missed
+              </span>
+            )}
+          </>
+        )}
+        <span class="spacer" />
+        {watching && (
+          <>
+            <RateChart rates={log.rates} />
+            <IconButton
+              icon={hold ? "play" : "pause"}
+              label={hold ? "Resume" : "Pause"}
+              onClick={() => (hold ? setHold(undefined) : stop("button"))}
+            />
+            <IconButton icon="clear" label="Clear" onClick={clear} />
+          </>
+        )}
+        <span class="sizes">
+          {size !== "tall" && (
+            <IconButton
+              icon="up"
+              label="Show more calls"
+              onClick={() => setSize(size === "shut" ? "normal" : "tall")}
+            />
+          )}
+          {size !== "shut" && (
+            <IconButton
+              icon="down"
+              label="Show fewer calls"
+              onClick={() => setSize(size === "tall" ? "normal" : "shut")}
+            />
+          )}
+        </span>
+      </header>
+      {rows.length === 0 ? (
+        <NoCalls log={log} filtered={log.total > 0 && (kind !== "all" || query !== "")} />
+      ) : (
+        <CallTable
+          rows={rows}
+          live={!hold}
+          onAway={(away) => (away ? hold || stop("scroll") : hold?.by === "scroll" && setHold(undefined))}
+        />
+      )}
+    </section>
+  );
+}

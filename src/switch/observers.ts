@@ -1,5 +1,8 @@
+import type { Envelope } from "../../protocol/envelope.js";
 import { EVENT, makeFrame } from "../../protocol/frames.js";
+import { mayCall } from "../../protocol/grants.js";
 import { type CallEvent, callIdOf, type Identity } from "../../protocol/messages.js";
+import { splitName, TOOL_NAME, TOOLKIT_NAME } from "../../protocol/names.js";
 import { Queue } from "../../protocol/queue.js";
 import { partyOf } from "./member.js";
 import type { Route } from "./route.js";
@@ -10,8 +13,9 @@ const MAX_BACKLOG = 8192;
 
 /** Something that the server turned down, other than a call on its way to a host. */
 export interface Rebuff {
-  /** A `request` is a participant's, such as to host or to observe. */
-  readonly of: "connection" | "request";
+  /** A `request` is a participant's, such as to host or to observe. A `call` is one that found no host. */
+  readonly of: "connection" | "request" | "call";
+  readonly name?: string;
   readonly code: string;
   readonly message: string;
   readonly room?: string;
@@ -25,6 +29,22 @@ export interface Witness {
   /** A call that the server refused is still `admitting` at its `ended`, and has the `reason`. */
   call(type: CallEvent["type"], route: Route, outcome: string | undefined, reason: string | undefined): void;
   refused(rebuff: Rebuff): void;
+}
+
+/** Takes a caller's word that a call found no host. To the caller a tool outside its grant does not exist; we know better. */
+export function reportMissed({ room, member }: Session, envelope: Envelope): void {
+  const { witness } = room.shared;
+  if (!witness) return;
+  const { identity, grants } = member.principal;
+  // Anything that is not like a tool's name may be a content in the wrong place.
+  const name = typeof envelope.name === "string" && /^[\w.-]{1,193}$/.test(envelope.name) ? envelope.name : undefined;
+  const [toolkit, tool] = splitName(name ?? "");
+  const tell = (code: string, message: string): void =>
+    witness.refused({ of: "call", name, code, message, room: room.name, identity });
+  if (name && TOOLKIT_NAME.test(toolkit) && TOOL_NAME.test(tool) && !mayCall(grants, name))
+    tell("denied", `The token's call grant does not cover ${name}.`);
+  else if (envelope.code === "ambiguous") tell("ambiguous", "Several participants host that toolkit.");
+  else tell("not_found", "The caller sees no such tool.");
 }
 
 interface Backlog {

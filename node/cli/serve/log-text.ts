@@ -16,7 +16,7 @@ type Audited = Partial<Record<"caller" | "onBehalfOf", CallParty>> & Record<stri
 
 /** One of the audit's lines as a sentence. */
 export function describeAudited(entry: Audited): string {
-  const { type, room, name, outcome, duration, reason = "", caller, onBehalfOf, address } = entry;
+  const { type, room, name = "a tool", outcome, duration, reason = "", caller, onBehalfOf, address } = entry;
   const quote = (text: unknown): string => JSON.stringify(text);
   if (type === "dropped") return `${entry.lines} refusals were left out.`;
   if (type === "operator")

@@ -43,6 +43,10 @@ export class Appender {
     this.torn = torn;
   }
 
+  get isFile(): boolean {
+    return this.#opened.isFile();
+  }
+
   /** Whether its path now names another file, or none. */
   async moved(): Promise<boolean> {
     const now = await stat(this.#path).catch(() => undefined);

@@ -121,7 +121,8 @@ export class AuditFile implements Sink {
   async #attempt(): Promise<void> {
     const reopening = this.#reopening.splice(0);
     try {
-      if (reopening.length > 0 || (await this.#appender?.moved())) await this.#letGo();
+      // A pipe has no rotation, and its reader may be in the middle of a line.
+      if ((reopening.length > 0 && this.#appender?.isFile) || (await this.#appender?.moved())) await this.#letGo();
       this.#appender ??= await Appender.open(this.#path);
       await this.#flush(this.#appender);
       if (this.failure !== undefined) this.#log("warn", "is being written again.");

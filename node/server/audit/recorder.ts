@@ -34,16 +34,18 @@ export class Recorder implements Witness {
       this.#write(callLine(route, outcome ?? "interrupted", clipped(reason, MAX_REASON_LENGTH)));
   }
 
-  refused({ of, code, message, room, address, identity }: Rebuff): void {
-    // Strangers have an allowance of their own, so that they cannot hide what a participant was refused.
-    if (this.#refusals.take(identity ? "known" : "stranger", REFUSALS_AT_ONCE) > 0) {
+  refused({ of, name, code, message, room, address, identity }: Rebuff): void {
+    // Each subject has its own allowance, and strangers share one, so that nobody can hide another's refusals.
+    if (this.#refusals.take(identity ? `subject:${identity.subject}` : "stranger", REFUSALS_AT_ONCE) > 0) {
       this.#skipped++;
       this.#summary ??= setTimeout(() => this.#summarise(), SUMMARY_DELAY).unref();
       return;
     }
     const fields = {
       room: clipped(room, MAX_NAME_LENGTH),
+      name,
       outcome: code,
+      duration: of === "call" ? 0 : undefined,
       refused: true,
       reason: clipped(message, MAX_REASON_LENGTH),
       caller: identity && { id: identity.id, name: identity.name, subject: identity.subject },

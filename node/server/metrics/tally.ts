@@ -50,7 +50,7 @@ export class Series {
 export class Tally implements Witness {
   /** One for each pattern, and last the one for all other tools. */
   readonly series: Series[];
-  readonly refusals: Record<Rebuff["of"] | "call", ByCode> = {
+  readonly refusals: Record<Rebuff["of"], ByCode> = {
     call: { ...CODES },
     connection: { ...CODES },
     request: { ...CODES },
@@ -75,8 +75,7 @@ export class Tally implements Witness {
       return;
     }
     if (route.state === "admitting") {
-      count(this.refusals.call, outcome);
-      count(this.#seriesOf(route.name).outcomes, outcome);
+      this.refused({ of: "call", code: outcome, name: route.name });
       return;
     }
     this.running--;
@@ -84,8 +83,9 @@ export class Tally implements Witness {
     else this.#ended(route, outcome);
   }
 
-  refused({ of, code }: Rebuff): void {
+  refused({ of, code, name = "" }: Pick<Rebuff, "of" | "code" | "name">): void {
     count(this.refusals[of], code);
+    if (of === "call") count(this.#seriesOf(name).outcomes, code);
   }
 
   #ended({ name, openedAt, input, output }: Route, outcome: string): void {

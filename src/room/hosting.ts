@@ -41,7 +41,10 @@ interface Entry {
   /** The versions that the server has not answered yet, oldest first. The first is being registered. */
   readonly changes: Change[];
   state: "starting" | "hosted" | "stopped";
+  /** Calls of `host` and `update` that have not settled. */
+  updates: number;
   /** Set while it is a live toolkit. */
+  catchUp?: () => Promise<void>;
   unfollow?: () => void;
 }
 
@@ -97,6 +100,7 @@ export class Hosting {
       options,
       changes: [],
       state: "starting",
+      updates: 0,
     };
     this.#entries.set(name, entry);
     try {
@@ -131,26 +135,32 @@ export class Hosting {
   async #follow(entry: Entry, kit: AnyToolkit): Promise<void> {
     const versions = versionsOf(kit);
     let sent = versions?.latest ?? kit;
-    entry.unfollow?.();
-    await this.#change(entry, sent);
-    // An earlier update may have begun to follow meanwhile.
-    entry.unfollow?.();
-    if (!versions || entry.state === "stopped") return;
-    let busy = false;
-    const catchUp = async (): Promise<void> => {
-      if (busy) return;
-      busy = true;
-      while (sent !== versions.latest && versions.followers.has(catchUp)) {
-        sent = versions.latest;
-        await this.#change(entry, sent).catch((error: unknown) =>
-          this.#host.surroundings.logger.warn(`${entry.name} keeps its earlier tools. ${messageOf(error)}`),
-        );
-      }
-      busy = false;
-    };
-    versions.followers.add(catchUp);
-    entry.unfollow = () => versions.followers.delete(catchUp);
-    void catchUp();
+    entry.updates++;
+    try {
+      await this.#change(entry, sent);
+      entry.unfollow?.();
+      entry.catchUp = undefined;
+      if (!versions || entry.state === "stopped") return;
+      let busy = false;
+      const catchUp = async (): Promise<void> => {
+        if (busy) return;
+        busy = true;
+        // A version that was sent behind the user's own update would undo it.
+        while (sent !== versions.latest && entry.updates === 0 && versions.followers.has(catchUp)) {
+          sent = versions.latest;
+          await this.#change(entry, sent).catch((error: unknown) =>
+            this.#host.surroundings.logger.warn(`${entry.name} keeps its earlier tools. ${messageOf(error)}`),
+          );
+        }
+        busy = false;
+      };
+      versions.followers.add(catchUp);
+      entry.catchUp = catchUp;
+      entry.unfollow = () => versions.followers.delete(catchUp);
+    } finally {
+      entry.updates--;
+      void entry.catchUp?.();
+    }
   }
 
   async #change(entry: Entry, kit: AnyToolkit): Promise<void> {

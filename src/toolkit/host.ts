@@ -68,6 +68,9 @@ function saysAborted(frame: Frame): boolean {
   }
 }
 
+/** The last sixteenth of `maxHeldCalls` goes only to subjects that hold fewer calls than there are places left. */
+const RESERVE = 1 / 16;
+
 /** All the calls that one participant serves: it runs each at most once, and holds it while its caller is away. */
 export class Host {
   readonly surroundings: Surroundings;
@@ -77,6 +80,7 @@ export class Host {
   readonly #bySlot = new Map<number, Guest>();
   readonly #marks: Marks;
   readonly #alarm: Alarm;
+  readonly #heldBySubject = new Map<string, number>();
   #held = 0;
 
   constructor(surroundings: Surroundings, venue: Venue, keys = new Keys()) {
@@ -169,7 +173,7 @@ export class Host {
     const call = held ?? new IncomingCall(this, guest, frame.number, open.name);
     if (!held) {
       guest.calls.set(call.number, call);
-      this.#held++;
+      this.#count(guest, 1);
       call.onBehalfOf = behalf;
       // Before it takes any input: what it confirms, the caller drops and cannot send again.
       if (frame.flags & HELD_ONLY)
@@ -188,8 +192,11 @@ export class Host {
     if (!admit(guest.mark, number, repeat)) {
       return { code: "lost", message: `${name} was lost: its host no longer holds it.`, started: "maybe" };
     }
-    if (this.#held >= maxHeldCalls) {
-      return { code: "overloaded", message: `The host of ${name} is at maxHeldCalls (${maxHeldCalls}).` };
+    const free = maxHeldCalls - this.#held;
+    if (free <= 0) return { code: "overloaded", message: `The host of ${name} is at maxHeldCalls (${maxHeldCalls}).` };
+    if (free <= maxHeldCalls * RESERVE && free <= (this.#heldBySubject.get(guest.participant.subject) ?? 0)) {
+      const message = `The host of ${name} keeps the rest of maxHeldCalls (${maxHeldCalls}) for other callers.`;
+      return { code: "overloaded", message };
     }
     if (guest.account.kept <= maxBufferedBytes) return undefined;
     const limit = formatBytes(maxBufferedBytes);
@@ -210,9 +217,16 @@ export class Host {
 
   #forget(call: IncomingCall, code: "cancelled" | "lost", why: string): void {
     if (!call.guest.calls.delete(call.number)) return;
-    this.#held--;
+    this.#count(call.guest, -1);
     this.#retire(call.guest);
     call.forget(code, why);
+  }
+
+  #count({ participant: { subject } }: Guest, change: 1 | -1): void {
+    const held = (this.#heldBySubject.get(subject) ?? 0) + change;
+    this.#held += change;
+    if (held > 0) this.#heldBySubject.set(subject, held);
+    else this.#heldBySubject.delete(subject);
   }
 
   #part(guest: Guest): void {

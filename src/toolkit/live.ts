@@ -30,8 +30,9 @@ export function liveToolkit(first: AnyToolkit): LiveToolkit {
   const versions: Versions = { latest: first, followers: new Set() };
   const call = (method: "call" | "stream") => (tool: string, input?: never, options?: never) =>
     (versions.latest as Toolkit)[method](tool as never, input, options);
-  const own = { call: call("call"), stream: call("stream"), update, [VERSIONS]: versions };
-  const live: Record<string, unknown> = {};
+  const own = { call: call("call"), stream: call("stream"), update };
+  // Not enumerable: `toolkit({ ...live, middleware })` is a toolkit of its own, and must not be hosted as this one.
+  const live: Record<string, unknown> = Object.defineProperty({}, VERSIONS, { value: versions });
 
   function update(next: AnyToolkit): void {
     if (!isToolkit(next) || versionsOf(next)) throw new TypeError("A version must be made with toolkit().");

@@ -26,6 +26,14 @@ function show(input: unknown, tool: CompiledTool): Pick<ApprovalRequest, "input"
   return { inputType: type, input: data ? { ...label, size: data.length } : label };
 }
 
+/** A Standard Schema may make values that JSON cannot carry. Those that have a faithful form in it get that. */
+function asJson(value: unknown): unknown {
+  if (typeof value === "bigint") return String(value);
+  if (Array.isArray(value) || value instanceof Set || value instanceof Map) return [...value].map(asJson);
+  if (!value || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, asJson(field)]));
+}
+
 /** Throws `denied` unless the call needs no approval, or gets it. */
 export async function approve(call: IncomingCall, tool: CompiledTool, input: unknown, ctx: Context): Promise<void> {
   const { approval } = tool.definition;
@@ -35,7 +43,9 @@ export async function approve(call: IncomingCall, tool: CompiledTool, input: unk
   const request = { ...requestOf(call), title, description, destructive, ...show(input, tool), params: call.params };
   const decide = call.service?.options.approve ?? (call.host.venue.keyless?.() && tool.definition.approveWithoutTokens);
   const verdict = await waitForPerson(call, async () =>
-    decide ? decide(request, ctx) : firstAnswer(call, "approve", request, Infinity, (reply) => reply),
+    decide
+      ? decide(request, ctx)
+      : firstAnswer(call, "approve", asJson(request) as PersonRequest, Infinity, (reply) => reply),
   );
   const { approved, reason } = (typeof verdict === "boolean" ? { approved: verdict } : (verdict ?? {})) as Approval;
   if (approved === true) return;

@@ -4,15 +4,15 @@ import { once } from "node:events";
 import { connect } from "toolroom";
 import { modelToolkit } from "toolroom/ai";
 import { createServer, createToken } from "toolroom/server";
+import { createSite } from "../site.js";
 import { assistant } from "./assistant.js";
 import { chooseModel } from "./model.js";
 import { reports } from "./reports.js";
-import { createSite } from "./site.js";
 
 const secret = randomBytes(32).toString("base64");
 
 // The person in the tab may approve, and may call the assistant and nothing else.
-const site = await createSite(() =>
+const site = await createSite(new URL("page.ts", import.meta.url), () =>
   createToken({ secret, room: "desk", call: ["assistant.*"], host: ["page"], approve: true }),
 );
 await once(site.listen(Number(process.env.PORT ?? 0), "127.0.0.1"), "listening");

@@ -4,11 +4,15 @@ import { createServer, type Server } from "node:http";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-const beside = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
-
-export async function createSite(newToken: () => Promise<string>): Promise<Server> {
-  const { outputFiles } = await build({ entryPoints: [beside("page.ts")], bundle: true, format: "esm", write: false });
-  const html = await readFile(beside("index.html"), "utf8");
+/** Serves `script`, bundled, and the index.html beside it. */
+export async function createSite(script: URL, newToken: () => Promise<string>): Promise<Server> {
+  const { outputFiles } = await build({
+    entryPoints: [fileURLToPath(script)],
+    bundle: true,
+    format: "esm",
+    write: false,
+  });
+  const html = await readFile(new URL("index.html", script), "utf8");
   const routes = new Map<string, [type: string, body: () => unknown]>([
     ["/", ["text/html", () => html]],
     ["/page.js", ["text/javascript", () => outputFiles[0]?.text]],

@@ -6,25 +6,46 @@ import { connect } from "toolroom";
 import { expect, onTestFinished, test } from "vitest";
 import { launchChromium } from "../support/chromium.js";
 import { folderWith, runCli, startCli } from "../support/cli.js";
+import { enter, until } from "../support/server.js";
 
-async function startDemo(...args) {
-  const demo = startCli(["demo", ...args]);
-  return { ...demo, address: (await demo.printed("stdout", /http:.*\n/)).trim() };
+async function startDemo(args, options?) {
+  const demo = startCli(["demo", ...args], options);
+  const address = (await demo.printed("stdout", /http:.*\n/)).trim();
+  const inspector = new URL(await demo.printed("stdout", /http:.*\n/));
+  return { ...demo, address, inspector, url: `ws://${inspector.host}/rooms/demo` };
 }
 
-test("a file picked in the page is hashed in Node, and the page's own command calls it", async () => {
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+test("the page shows a transfer through a killed server with no click, hashes a picked file, and is called", async () => {
   const files = { "big.bin": randomBytes(9_000_001), "empty.txt": Buffer.alloc(0) };
   const folder = await folderWith(files);
-  const { address } = await startDemo("--port", "0");
-  const browser = await launchChromium();
+  const [{ address, inspector }, browser] = await Promise.all([startDemo(["--port", "0"]), launchChromium()]);
   onTestFinished(() => browser.close());
   const page = await browser.newPage();
   const trouble = [];
-  page.on("console", (message) => trouble.push(message.text()));
+  page.on("console", (message) => /^WebSocket connection/.test(message.text()) || trouble.push(message.text()));
   page.on("pageerror", (error) => trouble.push(error.message));
   page.on("request", (request) => request.url().startsWith(address) || trouble.push(request.url()));
   const response = await page.goto(address);
   expect(response.headers()["content-security-policy"]).toMatch(/^default-src 'none'; script-src 'self';/);
+  expect([await page.getAttribute("#inspector", "href"), inspector.search]).toEqual([inspector.href, "?room=demo"]);
+
+  await page.locator("#show[data-state=verified]").waitFor({ timeout: 60_000 });
+  expect(await page.textContent("#received")).toMatch(/^[\da-f]{64}$/);
+  expect(await page.textContent("#received")).toBe(await page.textContent("#sent"));
+  const steps = await page.textContent("#steps");
+  const pids = [/SIGKILL to the server, process (\d+), at \d\d%/, /Process (\d+) serves now/].map(
+    (p) => p.exec(steps)[1],
+  );
+  expect(pids.map(Number).map(exists)).toEqual([false, true]);
+  await page.locator("#messages li", { hasText: "must be a string" }).waitFor();
 
   for (const [name, data] of Object.entries(files)) {
     await page.locator("#file:enabled").setInputFiles(join(folder, name));
@@ -36,17 +57,48 @@ test("a file picked in the page is hashed in Node, and the page's own command ca
   expect(await runCli(command.split(" ").slice(2))).toMatchObject({ status: 0, stdout: '{"shown":"<b>Hello</b>"}\n' });
   expect(await page.textContent("#messages li")).toBe("<b>Hello</b>");
   expect(trouble).toEqual([]);
-}, 60_000);
+}, 120_000);
 
-test("the demo takes another port when its own is busy, admits no foreign page, and ends at Ctrl-C", async () => {
+test("the demo takes another port when its own is busy, admits no foreign page, and ends all at Ctrl-C", async () => {
   const squatter = createServer().listen(7420, "127.0.0.1");
   onTestFinished(() => void squatter.close());
   // If something else has the port, it is just as busy.
   await once(squatter, "listening").catch(() => {});
-  const { address, child, ended } = await startDemo();
-  expect(new URL(address).port).not.toBe("7420");
-  const foreign = connect(`${address}rooms/demo`, { headers: { origin: "http://localhost.example:80" } });
+  const { inspector, url, child, ended } = await startDemo([], { env: { TOOLROOM_SECRET: "x".repeat(32) } });
+  expect(inspector.port).not.toBe("7420");
+  const foreign = connect(url, { headers: { origin: "http://localhost.example:80" } });
   await expect(foreign).rejects.toMatchObject({ code: "denied" });
+
+  const room = await enter(url);
+  const { server: first } = await room.call("demo.processes");
+  process.kill(first, "SIGKILL");
+  const { server: second } = await room.call("demo.processes");
+  expect([exists(first), exists(second)]).toEqual([false, true]);
+
+  child.kill("SIGINT");
+  const { status, stderr } = await ended;
+  expect(stderr).toMatch(/is refused.*SIGKILL.* at \d\d%.*goes on from \d\d%.*both ends have SHA-256/s);
+  expect([status, exists(second)]).toEqual([0, false]);
+}, 60_000);
+
+test("a demo that is killed takes its server with it", async () => {
+  const { child, url } = await startDemo(["--port", "0"]);
+  const room = await enter(url);
+  child.kill("SIGKILL");
+  await until(() => expect(room.status).toBe("reconnecting"));
+  await expect(connect(url)).rejects.toMatchObject({ code: "unavailable" });
+}, 60_000);
+
+test("Ctrl-C while the server is down starts no other, and a busy --port is named", async () => {
+  const squatter = createServer();
+  await once(squatter.listen(0, "127.0.0.1"), "listening");
+  const port = String(squatter.address().port);
+  expect(await runCli(["demo", "--port", port])).toMatchObject({ status: 1, stderr: expect.stringContaining(port) });
+  await once(squatter.close(), "close");
+
+  const { child, printed, ended } = startCli(["demo", "--port", port]);
+  await printed("stderr", /SIGKILL/);
   child.kill("SIGINT");
   expect((await ended).status).toBe(0);
-});
+  await expect(connect(`ws://127.0.0.1:${port}/rooms/demo`)).rejects.toMatchObject({ code: "unavailable" });
+}, 60_000);

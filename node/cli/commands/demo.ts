@@ -1,52 +1,65 @@
 import { once } from "node:events";
-import type { Server } from "node:http";
+import { createServer } from "node:net";
 import type { Command } from "commander";
-import { connect } from "../../index.js";
-import { createServer, DEFAULT_PORT } from "../../server/server.js";
+import { connect, type Room } from "../../index.js";
+import { DEFAULT_PORT } from "../../server/server.js";
+import { controlToolkit } from "../demo/control.js";
 import { hash } from "../demo/hash.js";
 import { createPageServer } from "../demo/page-server.js";
-import { listenFailure } from "../listen-failure.js";
+import { HOST, listen } from "../demo/ports.js";
+import { ServerProcess } from "../demo/server-process.js";
+import { tour } from "../demo/tour.js";
 import { aborted, interruption } from "../signals.js";
 import { print } from "../stdout.js";
 import { logger, say } from "../terminal.js";
 import { port } from "../values.js";
 
-const HOST = "127.0.0.1";
-// The demo has no key, so no page from elsewhere may join.
-const ORIGINS = ["http://127.0.0.1:*", "http://localhost:*"];
-
 export function define(command: Command): void {
-  command.option("--port <port>", `(default: ${DEFAULT_PORT}, or a free one if that is busy)`, port).action(demo);
+  command
+    .option("--port <port>", `the server's (default: ${DEFAULT_PORT}, or a free one if that is busy)`, port)
+    .action(demo);
 }
 
 async function demo({ port }: { port?: number }): Promise<void> {
   const interrupted = interruption();
-  const page = await createPageServer();
-  await listen(page, port);
-  const server = await createServer({ server: page, insecure: true, origins: ORIGINS, logger });
-  const url = server.roomUrl("demo");
-  const room = await connect(url, { name: "node", logger });
-  await room.host(hash);
-  await print(`${server.url.replace(/^ws/, "http")}/\n`);
-  logger.warn(`
-Open that address in a browser and pick a file there. With the page open, try in a second terminal:
+  const server = new ServerProcess(await choosePort(port));
+  let room: Room | undefined;
+
+  async function show(): Promise<never> {
+    await server.ready;
+    const address = `${HOST}:${server.port}`;
+    const url = `ws://${address}/rooms/demo`;
+    room = await connect(url, { name: "node", logger, signal: interrupted });
+    await Promise.all([room.host(hash), room.host(controlToolkit(server))]);
+    // Before the addresses are given, so that nobody opens one while there is no server.
+    await tour(url, server, interrupted);
+    const page = await listen(await createPageServer(address), port === 0 ? 0 : (server.port + 1) % 65_536);
+    await print(`Demo page  http://${HOST}:${page}/\nInspector  http://${address}/?room=demo\n`);
+    logger.warn(`
+The page does the same from a browser tab, and takes a file of your own. With it open, try in a second terminal:
 
   npx toolroom call page.show '{"message":"Hello"}' --url ${url}
   npx toolroom ls --url ${url}
 
 Ctrl-C stops the demo.`);
-  await aborted(interrupted);
-  await room.close({ drain: 0 });
-  await server.close();
+    return server.failed;
+  }
+
+  try {
+    await Promise.race([aborted(interrupted), server.failed, show()]);
+  } catch (error) {
+    if (!interrupted.aborted) throw error;
+  } finally {
+    await room?.close({ drain: 0 });
+    await server.stop();
+  }
 }
 
-async function listen(server: Server, port: number | undefined): Promise<void> {
-  try {
-    await once(server.listen(port ?? DEFAULT_PORT, HOST), "listening");
-  } catch (error) {
-    const busy = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
-    if (port !== undefined || !busy) throw listenFailure(error, HOST, port ?? DEFAULT_PORT);
-    say(`Port ${DEFAULT_PORT} is in use, so the demo takes another.`);
-    await listen(server, 0);
-  }
+async function choosePort(wanted: number | undefined): Promise<number> {
+  if (wanted === 0) return 0;
+  const probe = createServer((socket) => socket.destroy());
+  const port = await listen(probe, wanted ?? DEFAULT_PORT, wanted !== undefined);
+  await once(probe.close(), "close");
+  if (port !== (wanted ?? DEFAULT_PORT)) say(`Port ${DEFAULT_PORT} is in use, so the demo takes another.`);
+  return port;
 }

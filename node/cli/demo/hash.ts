@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { stream, tool, toolkit } from "../../index.js";
+import { jsonSchema, stream, tool, toolkit } from "../../index.js";
 
 /** Enough for a smooth bar, however large the file. */
 const UPDATES = 200;
@@ -8,6 +8,17 @@ export const hash = toolkit({
   name: "hash",
   description: "The demo's Node process",
   tools: {
+    text: tool({
+      description: "Give the SHA-256 of a text",
+      input: jsonSchema<{ text: string }>({
+        type: "object",
+        properties: { text: { type: "string" } },
+        required: ["text"],
+      }),
+      output: jsonSchema<string>({ type: "string" }),
+      readOnly: true,
+      run: ({ text }) => createHash("sha256").update(text).digest("hex"),
+    }),
     sha256: tool({
       description: "Hash a file of any size, with progress",
       input: stream("file"),

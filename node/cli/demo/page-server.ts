@@ -22,9 +22,10 @@ async function filesIn(folder: string, route: string): Promise<[string, Buffer][
   );
 }
 
-/** Serves the demo's page from memory, so that no request names a path on the disk. */
-export async function createPageServer(): Promise<Server> {
+/** Serves the demo's page from memory, so that no request names a path on the disk. `rooms` is the server's host and port. */
+export async function createPageServer(rooms: string): Promise<Server> {
   const files = new Map([...(await filesIn("demo/", "/")), ...(await filesIn("standalone/", "/standalone/"))]);
+  files.set("/index.html", Buffer.from(String(files.get("/index.html")).replace("server.invalid", rooms)));
   return createServer((request, response) => {
     const path = (request.url ?? "").replace(/\?.*/s, "").replace(/^\/$/, "/index.html");
     const refusal = refuseRequest(request, "loopback", undefined);
@@ -35,8 +36,7 @@ export async function createPageServer(): Promise<Server> {
     }
     response.writeHead(200, {
       "content-type": `${mimes[extname(path).slice(1)]}; charset=utf-8`,
-      // Not every browser takes 'self' to cover ws:.
-      "content-security-policy": `${POLICY}; connect-src ws://${new URL(`http://${request.headers.host}`).host}`,
+      "content-security-policy": `${POLICY}; connect-src ws://${rooms}`,
       "x-content-type-options": "nosniff",
       "cache-control": "no-store",
     });

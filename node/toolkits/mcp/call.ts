@@ -79,7 +79,7 @@ async function send(session: Session, { tool, input, ctx }: Call, round: Round) 
     }),
   );
   if (result.isError) throw errorOf(result, session.conceal);
-  return result as CallToolResult | InputRequiredResult;
+  return isInputRequiredResult(result) ? result : session.concealInResult(result);
 }
 
 async function visit(links: unknown, { name, ctx }: Call): Promise<void> {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import {
   Client,
   ProtocolError,
+  type ReconnectionScheduler,
   SdkError,
   SdkErrorCode,
   SSEClientTransport,
@@ -24,6 +25,25 @@ const RECONNECTION = {
   reconnectionDelayGrowFactor: 2,
   maxReconnectionDelay: 2000,
 };
+
+const LONGEST_PAUSE = 30_000;
+
+/** The client opens a stream that ended cleanly again at once, which spins on a server that cannot hold one open. */
+function pacedReconnection(): ReconnectionScheduler {
+  let last = -Infinity;
+  let pause = 0;
+  return (reconnect, delay, attempt) => {
+    // Any other delay follows a failure, or is the server's own wish.
+    if (attempt === 0 && delay === RECONNECTION.initialReconnectionDelay) {
+      pause = performance.now() - last < pause + 5000 ? Math.min(2 * pause, LONGEST_PAUSE) : delay;
+      last = performance.now();
+      delay = pause;
+    }
+    // The client cancels only the latest of these when it closes.
+    const timer = setTimeout(reconnect, delay).unref();
+    return () => clearTimeout(timer);
+  };
+}
 
 export interface Dialing extends Traffic {
   readonly signal: AbortSignal;
@@ -80,7 +100,12 @@ export async function dial(settings: Settings, dialing: Dialing): Promise<Client
 
   const address = new URL(url as string);
   const fetch = fetchFor(settings, dialing);
-  const streamable = () => new StreamableHTTPClientTransport(address, { fetch, reconnectionOptions: RECONNECTION });
+  const streamable = () =>
+    new StreamableHTTPClientTransport(address, {
+      fetch,
+      reconnectionOptions: RECONNECTION,
+      reconnectionScheduler: pacedReconnection(),
+    });
   return connect(streamable(), "auto")
     .catch((error: unknown) => {
       // Some older servers fall over a method that they do not know.

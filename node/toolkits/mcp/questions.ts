@@ -6,6 +6,8 @@ import type { Settings } from "./options.js";
 
 /** How long a question waits for other users' calls to end, when any of them could have asked it. */
 const DOUBT_TIME = 30_000;
+/** A question may cross the cancel of its call. */
+const CROSSING_TIME = 5000;
 const HEARTBEAT = 5000;
 const MAX_OPEN = 100;
 
@@ -39,6 +41,8 @@ export class Questions {
   readonly #settings: Settings;
   readonly #running = new Map<string, Running>();
   #open = 0;
+  /** When each subject last cancelled, the oldest first. */
+  readonly #cancels = new Map<string, number>();
 
   constructor(settings: Settings) {
     this.#settings = settings;
@@ -48,11 +52,24 @@ export class Questions {
   enter(label: string, ctx: Context): () => void {
     const over = new AbortController();
     const ended = new Promise<void>((resolve) => over.signal.addEventListener("abort", () => resolve()));
-    this.#running.set(label, { ctx, ended, over: over.signal, questions: new Set() });
+    const running = { ctx, ended, over: over.signal, questions: new Set() };
+    this.#running.set(label, running);
     return () => {
+      if (ctx.signal.aborted) {
+        this.#recentCancels().delete(subjectOf(running));
+        this.#cancels.set(subjectOf(running), performance.now());
+      }
       this.#running.delete(label);
       over.abort();
     };
+  }
+
+  #recentCancels(): Map<string, number> {
+    for (const [subject, time] of this.#cancels) {
+      if (performance.now() - time < CROSSING_TIME) break;
+      this.#cancels.delete(subject);
+    }
+    return this.#cancels;
   }
 
   /** Over HTTP, a question comes on the reply to its call. */
@@ -73,7 +90,8 @@ export class Questions {
     }, HEARTBEAT);
     this.#open++;
     try {
-      if (!(await this.#isOneUser(suspects, left))) return { action: "cancel" };
+      if (!(await this.#isOneUser(suspects, left, asker ? [] : [...this.#recentCancels().keys()])))
+        return { action: "cancel" };
       for (let next = left().at(-1); next && !withdrawn.aborted; next = left().at(-1)) {
         try {
           return await ask(question, next.ctx, AbortSignal.any([withdrawn, next.over]));
@@ -91,23 +109,25 @@ export class Questions {
   }
 
   /** The call that asked cannot end before its answer, unless it is cancelled. So waiting rules out the others. */
-  async #isOneUser(suspects: Running[], left: () => Running[]): Promise<boolean> {
-    const possible = (): Running[] => suspects.filter(({ over, ctx }) => !over.aborted || ctx.signal.aborted);
+  async #isOneUser(suspects: Running[], left: () => Running[], cancelled: string[]): Promise<boolean> {
+    const isInDoubt = (): boolean => {
+      const possible = suspects.filter(({ over, ctx }) => !over.aborted || ctx.signal.aborted);
+      return new Set([...cancelled, ...possible.map(subjectOf)]).size > 1;
+    };
     let timer: NodeJS.Timeout | undefined;
     const late = new Promise<"late">((resolve) => {
       timer = setTimeout(resolve, DOUBT_TIME, "late");
     });
     try {
-      while (new Set(possible().map(subjectOf)).size > 1) {
-        if (left().length === 0) return false;
-        if ((await Promise.race([late, ...left().map(({ ended }) => ended)])) !== "late") continue;
-        const { name, logger } = this.#settings;
-        logger.warn(`${name}: A question went unasked, as calls of several users were running and it named none.`);
-        return false;
+      while (isInDoubt() && left().length > 1) {
+        if ((await Promise.race([late, ...left().map(({ ended }) => ended)])) === "late") break;
       }
-      return true;
     } finally {
       clearTimeout(timer);
     }
+    if (!isInDoubt()) return true;
+    const { name, logger } = this.#settings;
+    logger.warn(`${name}: A question went unasked, as it may have been for any of several users.`);
+    return false;
   }
 }

@@ -11,7 +11,7 @@ import { redact } from "../../../protocol/redact.js";
 import { tail } from "../../../src/agent/text.js";
 import type { Context, ToolError } from "../../index.js";
 import type { Authorization } from "../credentials/keyring.js";
-import { conceal } from "../credentials/secrets.js";
+import { conceal, concealInResult } from "../credentials/secrets.js";
 import { dial, dialFault, STREAM_RETRIES } from "./dial.js";
 import { isForgotten, lost, StartFailure, statusOf } from "./failures.js";
 import { LABEL, tooLarge } from "./http.js";
@@ -79,6 +79,12 @@ export class Session {
   }
 
   readonly conceal = (text: string): string => conceal(this.authorization.conceal(text), this.#settings.secrets);
+
+  /** A program's variables are left in: a name only suggests a secret, and a wrong guess would damage data. */
+  concealInResult<T>(result: T): T {
+    const { url, secrets } = this.#settings;
+    return (url ? concealInResult(this.authorization.concealInResult(result), secrets) : result) as T;
+  }
 
   open(): Promise<void> {
     this.#opening ??= this.#open();

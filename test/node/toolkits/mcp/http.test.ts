@@ -6,7 +6,8 @@ import { aborted, failure, held, latch } from "../../../support/room.js";
 import { CLIENT, provider, signIn } from "../api.js";
 import { hosted, listen, load, namesIn, serve2025, text } from "./stage.js";
 
-const whoAmI = (_, { requestInfo, sessionId }) => text(`${requestInfo.headers.authorization} ${sessionId}`);
+const whoAmI = (_, { requestInfo, sessionId }) =>
+  text(`${requestInfo.headers.authorization.slice(7, 10)} ${requestInfo.headers.authorization.slice(7)} ${sessionId}`);
 const soon = (read) => expect.poll(read, { timeout: 15_000 });
 
 test("a server of 2026-07-28 passes on files, questions, cancels and changes", async () => {
@@ -117,7 +118,7 @@ test("a 2025 server sees a cancel, and each of two questions at once reaches its
   expect(server.seen.filter(({ headers }) => "x-toolroom-request" in headers)).toEqual([]);
 });
 
-test("each user has their own credentials and session, and no error quotes them", async () => {
+test("each user has their own credentials and session, and no error or result quotes them", async () => {
   const admit = ({ headers }) => /ada|bob|host/.test(headers.authorization ?? "");
   const { url } = await serve2025({ whoAmI }, { admit });
   const credentials = ({ subject }) =>
@@ -126,7 +127,7 @@ test("each user has their own credentials and session, and no error quotes them"
   const { room, join } = await hosted({ url, credentials, listCredentials: { type: "bearer", token: "host" } });
   const [ada, bob, eve] = [await join("ada"), await join("bob"), await join("eve")];
   const said = await Promise.all([ada, bob, ada].map(async (each) => (await each.call("up.whoAmI")).split(" ")));
-  expect(said.map(([, token]) => token)).toEqual(["ada-hush", "bob-hush", "ada-hush"]);
+  expect(said.map(([who, token]) => who + token)).toEqual(["ada[redacted]", "bob[redacted]", "ada[redacted]"]);
   expect(said.map(([, , session]) => session === said[0][2])).toEqual([true, false, true]);
   expect(await failure(room.call("up.whoAmI"), "denied")).toMatchObject({ started: "no" });
   expect((await failure(eve.call("up.whoAmI"), "denied")).message).toMatch(/401 Unauthorized Unknown: \[redacted\]/);

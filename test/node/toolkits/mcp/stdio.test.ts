@@ -65,7 +65,7 @@ test("a server that dies is started again, and the call is lost and not repeated
   expect(await failure(room.call("up.pid"), "unavailable")).toMatchObject({ started: "no" });
 });
 
-test("a question never reaches another user whose call runs beside it", async () => {
+test("a question does not reach another user, whether their call runs beside it or was just cancelled", async () => {
   const { join } = await hosted(OLD);
   const asked = [];
   const user = (who) => join(who, () => asked.push(who) && { answer: { who } });
@@ -75,6 +75,13 @@ test("a question never reaches another user whose call runs beside it", async ()
   await ada.call("up.pid");
   await bob.call("up.release");
   expect([await call, await answer, asked]).toEqual(["released", "ada", ["ada"]]);
+
+  const stop = new AbortController();
+  const before = await hold(bob, { signal: stop.signal });
+  stop.abort();
+  await failure(before.call, "cancelled");
+  await expect.poll(() => ada.call("up.cancelled")).toBe("1");
+  expect([await ada.call("up.ask"), await bob.call("up.ask")]).toEqual(["cancel", "bob"]);
 });
 
 test("a result becomes the plainest content that loses nothing", async () => {

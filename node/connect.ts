@@ -1,5 +1,6 @@
 import type { Agent } from "node:http";
 import { WebSocket } from "ws";
+import { NO_BYTES } from "../protocol/bytes.js";
 import { SUBPROTOCOL } from "../protocol/frames.js";
 import type { ConnectOptions as CoreOptions, Room } from "../src/room/room.js";
 import type { Transport } from "../src/runtime.js";
@@ -25,7 +26,12 @@ export function transportFor({ headers, agent }: ConnectOptions): Transport {
     dial(url, events) {
       const ws = new WebSocket(url, SUBPROTOCOL, { ...WS_OPTIONS, headers, agent: agent as Agent });
       const socket = new WsSocket(ws, "client");
-      socket.recipient = { receive: events.message, receiveText: () => ws.terminate() };
+      // The server's pings wait behind the message, so both ends need another sign of life.
+      const receivePart = (): void => {
+        events.message(NO_BYTES);
+        socket.send(NO_BYTES);
+      };
+      socket.recipient = { receive: events.message, receivePart, receiveText: () => ws.terminate() };
       let reason: string | undefined;
       let denied = false;
       ws.on("upgrade", (response) =>

@@ -31,6 +31,8 @@ export abstract class MessageReader {
 
   /** The bytes stay as they are until the end of the tick. */
   protected abstract message(bytes: Uint8Array): void;
+  /** More of a message has come, and not yet all. */
+  protected partial(): void {}
   /** A whole ping, pong or close frame, as it came. */
   protected abstract control(frame: Buffer): void;
   /** A text message begins. Nothing more is read. */
@@ -90,7 +92,10 @@ export abstract class MessageReader {
     copy(chunk, at, at + size, bytes, this.#filled);
     this.#filled += size;
     const end = this.#end;
-    if (this.#filled < end) return at + size;
+    if (this.#filled < end) {
+      this.partial();
+      return at + size;
+    }
     if (this.#key !== 0) mask(bytes, this.#start, end, this.#key);
     if (!this.#final) return at + size;
     this.#bytes = undefined;

@@ -1,8 +1,10 @@
+import { Socket as NetSocket } from "node:net";
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import { MAX_FRAGMENT_BYTES } from "../../protocol/frames.js";
 import type { Socket } from "../../protocol/link.js";
 import { MAX_LINK_WINDOW } from "../../protocol/link-window.js";
+import { clock } from "../runtime.js";
 import { MessageReader } from "./reader.js";
 import { writeMessage } from "./write.js";
 
@@ -18,9 +20,14 @@ const MAX_BACKLOG = MAX_LINK_WINDOW * 2.5;
 /** Up to this size, copying a message behind its header costs less than writing the two. */
 const SMALL_MESSAGE_BYTES = 2048;
 
+/** The least time between two signs of life while a message arrives. */
+const SIGN_OF_LIFE_PERIOD = 50;
+
 export interface Recipient {
   /** The bytes stay as they are until the end of the tick. */
   receive(bytes: Uint8Array): void;
+  /** A message is still arriving, which on a slow link can outlast the heartbeats. */
+  receivePart?(): void;
   /** A text message came, after which nothing is read. */
   receiveText(): void;
 }
@@ -35,6 +42,7 @@ export class WsSocket extends MessageReader implements Socket {
   readonly #ws: WebSocket;
   readonly #client: boolean;
   #stream: Duplex | undefined;
+  #signedAt = 0;
   #wsListener: ((frame: Buffer) => void) | undefined;
 
   constructor(ws: WebSocket, side: "client" | "server") {
@@ -62,7 +70,8 @@ export class WsSocket extends MessageReader implements Socket {
     // A message that has to wait should not hold on to the larger buffer that it was made in.
     const copy = bytes.length <= (backlog > 0 ? MAX_FRAGMENT_BYTES : SMALL_MESSAGE_BYTES);
     writeMessage(stream, bytes, this.#client, copy);
-    return copy || stream.writableLength === 0;
+    // Any other stream, such as an agent's tunnel, may call a write done and still hold its bytes.
+    return copy || (stream.writableLength === 0 && stream instanceof NetSocket);
   }
 
   close(): void {
@@ -75,6 +84,13 @@ export class WsSocket extends MessageReader implements Socket {
 
   protected message(bytes: Uint8Array): void {
     this.recipient?.receive(bytes);
+  }
+
+  protected override partial(): void {
+    const now = clock.now();
+    if (now - this.#signedAt < SIGN_OF_LIFE_PERIOD) return;
+    this.#signedAt = now;
+    this.recipient?.receivePart?.();
   }
 
   protected control(frame: Buffer): void {

@@ -62,6 +62,10 @@ export class Connection {
     }
   }
 
+  receivePart(): void {
+    this.#silence = 0;
+  }
+
   receiveText(): void {
     this.refuse({ code: "failed", message: "Protocol error: messages are binary." });
   }

@@ -97,6 +97,14 @@ test.each([
   expect(outcome.text).toContain("Nothing was run");
 });
 
+function isCutOff(text) {
+  try {
+    return readArguments(text) && false;
+  } catch (fault) {
+    return fault.message.includes("cut off");
+  }
+}
+
 test("any object is read as JSON.parse reads it, and no part of it is ever taken for the whole", () => {
   const leaf = fc.oneof(fc.string({ unit: "binary", maxLength: 4 }), fc.integer(), fc.constantFrom(true, null, 1.5e-7));
   const values = fc.letrec((tie) => ({
@@ -106,7 +114,8 @@ test("any object is read as JSON.parse reads it, and no part of it is ever taken
   const property = fc.property(values.object, (value) => {
     const text = JSON.stringify(value);
     expect(readArguments(text)).toEqual(JSON.parse(text));
-    for (let end = 1; end < text.length; end++) expect(() => readArguments(text.slice(0, end))).toThrow("cut off");
+    const starts = Array.from({ length: text.length - 1 }, (_, end) => text.slice(0, end + 1));
+    expect(starts.filter((start) => !isCutOff(start))).toEqual([]);
     expect(partialArguments(text.slice(0, -1))).toEqual(
       expect.objectContaining(Object.fromEntries(Object.entries(value).slice(0, -1))),
     );

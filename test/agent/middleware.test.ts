@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { binary, content, file, link, stream, ToolError, toolkit } from "toolroom";
 import { callLog, guardrails } from "toolroom/agent";
 import { expect, test } from "vitest";
+import { z } from "zod";
 import { gate } from "./stage.js";
 
 const kitOf = (middleware, tools) => toolkit({ name: "k", tools, middleware });
@@ -42,6 +43,12 @@ test("a guard that throws or gives no verdict fails the call, and a wrong option
   expect(() => guardrails({ inputs: [] })).toThrow("no option inputs");
   expect(() => guardrails({ input: /x/ })).toThrow("A guard is");
   expect(() => guardrails({ input: { pattern: /x/ } })).toThrow("A guard is");
+});
+
+test("a pattern reaches into the sets and maps that a schema makes of the input", async () => {
+  const input = z.array(z.string()).transform((list) => new Map([["all", new Set(list)]]));
+  const kit = kitOf([guardrails({ input: KEY })], { list: { input, run: (map) => [...map.get("all")] } });
+  expect(await kit.call("list", ["a", "key-1"])).toEqual(["a", "[key]"]);
 });
 
 test("a pattern reaches all of a content's text, and params", async () => {

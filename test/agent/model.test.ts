@@ -3,6 +3,7 @@ import { createAnthropic } from "@ai-sdk/anthropic";
 import { APICallError, generateText, Output, simulateReadableStream, stepCountIs, streamText } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
 import { binary, ToolError } from "toolroom";
+import { guardrails } from "toolroom/agent";
 import { aiTools, modelToolkit, roomModel } from "toolroom/ai";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
@@ -64,6 +65,24 @@ async function streamed(model, more = {}) {
   for await (const piece of result.textStream) pieces.push(piece);
   return { pieces, errors, result };
 }
+
+test("a guardrail finds a match that the model's deltas split, and leaves other deltas as they were", async () => {
+  const filler = Array(20).fill("so ");
+  const mock = scripted(
+    "m",
+    says(...filler, "card 41", "11", "11 ok", ...filler),
+    says("a ", "b"),
+    says("for", "bidden"),
+  );
+  const output = [
+    { pattern: /\d{6}/, replace: "[card]" },
+    { pattern: /forbidden/, deny: "No." },
+  ];
+  const { model } = await hosting({ model: mock, middleware: [guardrails({ output, overlap: 12 })] });
+  expect((await streamed(model)).pieces.join("")).toBe([...filler, "card [card] ok", ...filler].join(""));
+  expect((await streamed(model)).pieces).toEqual(["a ", "b"]);
+  expect(await streamed(model)).toMatchObject({ pieces: [], errors: [{ code: "denied" }] });
+});
 
 const call = (toolName, input) => ({ type: "tool-call", toolCallId: toolName, toolName, input });
 const double = { input: object({ n: { type: "integer" } }, ["n"]), run: ({ n }) => 2 * n };

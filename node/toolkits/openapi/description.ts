@@ -64,7 +64,18 @@ async function parse(text: string, what: string): Promise<unknown> {
   if (/^\s*</.test(text)) throw new TypeError(`${what} is a web page. Give the JSON or YAML file that it shows.`);
   const yaml = await import("yaml");
   try {
-    return yaml.parse(text, { uniqueKeys: false, merge: true, logLevel: "error", maxAliasCount: MAX_ALIAS_COUNT });
+    const document = yaml.parseDocument(text, { uniqueKeys: false, merge: true, logLevel: "error" });
+    if (document.errors[0]) throw document.errors[0];
+    yaml.visit(document, {
+      // Where a string is meant, 1.10 and 007 without quotes are not the numbers 1.1 and 7.
+      Map(_, schema) {
+        if (schema.get("type") !== "string") return;
+        const nodes = ["enum", "const", "default"].map((keyword) => schema.get(keyword, true) as unknown);
+        for (const node of nodes.flatMap((each) => (yaml.isSeq(each) ? each.items : [each])))
+          if (yaml.isScalar(node) && typeof node.value === "number") node.value = node.source;
+      },
+    });
+    return document.toJS({ maxAliasCount: MAX_ALIAS_COUNT });
   } catch (error) {
     throw new TypeError(`${what} is neither JSON nor YAML: ${(error as Error).message.split(/:?\n/)[0]}.`);
   }

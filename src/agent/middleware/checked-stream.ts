@@ -1,3 +1,4 @@
+import { isRecord } from "../../../protocol/content.js";
 import { ToolError } from "../../../protocol/errors.js";
 import { MiB } from "../../../protocol/limits.js";
 
@@ -8,26 +9,51 @@ export type Check = (value: unknown) => Promise<unknown>;
 const MAX_HELD_LENGTH = MiB;
 const MAX_MISSES = 8;
 
+/** The parts in which a `modelToolkit` streams its text. */
+const DELTA = /^(text|reasoning|tool-input)-delta$/;
+
+/** An item that is a piece of a longer text. The pieces of one text have the same `key`. */
+interface Piece {
+  key: string;
+  text: string;
+  /** The item with other text in it. */
+  holding(text: string): unknown;
+}
+
+function pieceOf(item: unknown, joinsStrings: boolean): Piece | undefined {
+  if (typeof item === "string") return joinsStrings ? { key: "", text: item, holding: (text) => text } : undefined;
+  // An empty delta is there for its metadata.
+  if (!isRecord(item) || !DELTA.test(String(item.type)) || typeof item.delta !== "string" || !item.delta) return;
+  const holding = (delta: string) => ({ ...item, delta });
+  return { key: JSON.stringify(holding("")), text: item.delta, holding };
+}
+
 /**
- * Checks each item before it goes on. With `overlap`, strings are pieces of one text, and a piece goes on only when it
- * has been checked together with that many characters after it.
+ * Checks each item before it goes on. With `overlap`, a piece of a text goes on only when it has been checked together
+ * with that many characters after it.
  */
 export async function* checkedStream(
   items: AsyncIterable<unknown>,
   check: Check,
-  overlap: number,
+  { overlap, joinsStrings }: { overlap: number; joinsStrings: boolean },
 ): AsyncGenerator<unknown, void> {
-  const text = new HeldText(check, overlap);
+  let held: Piece | undefined;
+  /** The last that the guards let pass, so that what they changed beside the text stays changed. */
+  let passed: unknown;
+  const text = new HeldText(async (whole) => {
+    passed = await check(held?.holding(whole));
+    return held?.key && isRecord(passed) ? passed.delta : passed;
+  }, overlap);
+  const asItems = (pieces: string[]) => pieces.map((delta) => (isRecord(passed) ? { ...passed, delta } : delta));
+
   for await (const item of withFailure(items)) {
-    if (overlap > 0 && typeof item === "string") {
-      yield* await text.add(item);
-      continue;
-    }
-    yield* await text.flush();
+    const piece = overlap > 0 ? pieceOf(item, joinsStrings) : undefined;
+    if (piece?.key !== held?.key) yield* asItems(await text.flush());
+    held = piece;
     if (item instanceof Failure) throw item.error;
-    yield await check(item);
+    yield* piece ? asItems(await text.add(piece.text)) : [await check(item)];
   }
-  yield* await text.flush();
+  yield* asItems(await text.flush());
 }
 
 class Failure {

@@ -67,8 +67,8 @@ export function guardrails(options: GuardrailOptions): Middleware {
     const guarded = (side: "input" | "output", guards: GuardFunction[], value: unknown): unknown => {
       if (guards.length === 0) return value;
       if (!isSource(value)) return checker(side, guards)(value);
-      const held = tool[side].types.includes("text") ? overlap : 0;
-      return through(value, (items) => checkedStream(items, checker(side, guards), held));
+      const joinsStrings = tool[side].types.includes("text");
+      return through(value, (items) => checkedStream(items, checker(side, guards), { overlap, joinsStrings }));
     };
 
     const params = await checker("params", paramsGuards)(ctx.params);

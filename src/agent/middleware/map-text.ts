@@ -25,6 +25,9 @@ export function mapText(value: unknown, change: (text: string) => string, parent
     return rebuilt(value.name, (name) => new File([value], name, { type: value.type }));
   }
   if ("toJSON" in value && typeof value.toJSON === "function") return rebuilt(value.toJSON(), (changed) => changed);
+  // A schema may have turned the input's lists into these.
+  if (value instanceof Set) return rebuilt([...value], (items) => new Set(items));
+  if (value instanceof Map) return rebuilt([...value], (entries) => new Map(entries));
   if (Array.isArray(value)) {
     const items = value.map(inside);
     return items.every((item, index) => Object.is(item, value[index])) ? value : items;

@@ -203,6 +203,13 @@ test.each([
     expect((await load(spec, { baseUrl })).kit.tools).toMatchObject({ 404: { title: "Añadir" } });
 });
 
+test("a string that YAML would read as a number stays as it was written", async () => {
+  const schema = "{ type: string, enum: [1.0, 1.10, 007], default: 1.0, maxLength: 4 }";
+  const content = `paths: { /a: { get: { parameters: [{ name: v, in: query, schema: ${schema} }] } } }`;
+  const { kit } = await load(join(await folderWith({ "api.yaml": content }), "api.yaml"), { baseUrl });
+  expect(kit.tools.get_a.input.properties.v).toMatchObject({ enum: ["1.0", "1.10", "007"], default: "1.0" });
+});
+
 const aliases = Array.from({ length: 12 }, (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level},`.repeat(9)}]`);
 
 test.each([

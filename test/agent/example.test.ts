@@ -6,7 +6,7 @@ import { MockLanguageModelV3 } from "ai/test";
 import { collectFile, connect } from "toolroom";
 import { modelToolkit } from "toolroom/ai";
 import { createServer } from "toolroom/server";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { reports } from "../../examples/agent/reports.js";
 import { scriptedModel } from "../../examples/agent/scripted-model.js";
 import { launchChromium } from "../support/chromium.js";
@@ -14,11 +14,11 @@ import { bundled, serveSite } from "../support/page.js";
 
 const SCRIPT = fileURLToPath(new URL("../../scripts/example.mjs", import.meta.url));
 
-let browser: Awaited<ReturnType<typeof launchChromium>>;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser.close());
+// Not awaited here, so that the browser and the example start side by side. Its tabs share one window, which is quicker.
+const browser = launchChromium();
+const window = browser.then((started) => started.newContext());
+const newTab = async () => (await window).newPage();
+afterAll(async () => (await browser).close());
 
 async function startExample() {
   const env = { ...process.env, ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "", PORT: "0" };
@@ -34,14 +34,15 @@ async function startExample() {
 }
 
 test("the example's agent edits the tab that asked, once allowed, and hands it a 20 MB file", async () => {
-  const address = await startExample();
-  const [tab, other] = [await browser.newPage(), await browser.newPage()];
+  const [address, tab, other] = await Promise.all([startExample(), newTab(), newTab()]);
+  onTestFinished(async () => void (await Promise.all([tab.close(), other.close()])));
   const trouble = [];
-  for (const page of [tab, other]) {
+  const open = async (page) => {
     page.on("pageerror", (error) => trouble.push(error.message));
     await page.goto(address);
     await page.locator("#run:enabled").waitFor();
-  }
+  };
+  await Promise.all([tab, other].map(open));
   const original = await tab.inputValue("#draft");
   await tab.locator("#draft").evaluate((draft: HTMLTextAreaElement) => draft.setSelectionRange(6, 16));
 
@@ -87,7 +88,7 @@ test("a page uses a model that Node hosts, and hosts one itself", async () => {
   );
   const model = new MockLanguageModelV3({ doStream: scriptedModel.doStream });
   await room.host(modelToolkit({ model }));
-  const page = await browser.newPage();
+  const page = await newTab();
   await page.goto(site.url);
   await page.waitForFunction(() => document.title);
   expect([await page.title(), model.doStreamCalls[0].prompt[0].content[0].data]).toEqual([

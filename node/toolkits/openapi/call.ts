@@ -15,6 +15,14 @@ export interface Client {
   readonly keyring: Keyring;
 }
 
+interface Success {
+  reply: Reply;
+  /** Takes the request's secrets out of a result. */
+  clean(result: unknown): unknown;
+  /** At the reply's end. Throws if an upload had not reached its own. */
+  checkSent(): void;
+}
+
 /** The calls of one operation. */
 export class Endpoint {
   readonly #client: Client;
@@ -29,11 +37,13 @@ export class Endpoint {
   }
 
   async call(input: unknown, ctx: Context, name: string): Promise<unknown> {
-    const { reply, clean } = await this.#send(input, ctx);
+    const { reply, clean, checkSent } = await this.#send(input, ctx);
     try {
       const { "set-cookie": _, ...headers } = reply.headers;
       if (this.#route.method === "HEAD") return clean(headers);
-      return clean(await readResult(reply, name, this.#client.settings.maxResponseBytes, ctx));
+      const result = await readResult(reply, name, this.#client.settings.maxResponseBytes, ctx);
+      checkSent();
+      return clean(result);
     } catch (error) {
       throw this.#explain(error, "broke off");
     } finally {
@@ -50,9 +60,10 @@ export class Endpoint {
   }
 
   async *#stream(input: unknown, ctx: Context, read: typeof readItems): AsyncGenerator<unknown> {
-    const { reply, clean } = await this.#send(input, ctx);
+    const { reply, clean, checkSent } = await this.#send(input, ctx);
     try {
       for await (const item of read(reply, this.#client.settings.maxResponseBytes)) yield clean(item);
+      checkSent();
     } catch (error) {
       throw this.#explain(error, "broke off");
     } finally {
@@ -64,8 +75,7 @@ export class Endpoint {
     return `${this.#route.method} ${this.#route.path}`;
   }
 
-  /** Gives a reply that is a success, and what takes the request's secrets out of a result. */
-  async #send(input: unknown, ctx: Context): Promise<{ reply: Reply; clean(result: unknown): unknown }> {
+  async #send(input: unknown, ctx: Context): Promise<Success> {
     const { keyring, network, settings } = this.#client;
     const draft = this.#route.upload
       ? await draftUpload(this.#route, ctx.params, input as AsyncIterable<FileContent>)
@@ -96,9 +106,16 @@ export class Endpoint {
     const fixed = [...Object.entries(settings.headers ?? {}), ...this.#route.server.searchParams]
       .filter(([name]) => /auth|key|token|secret|cookie|pass|\bsig|^code$/i.test(name))
       .flatMap(([, value]) => [value, value.replace(/^\w+ /, "")]);
-    if (reply.status < 300)
-      return { reply, clean: (result) => concealInResult(authorization.concealInResult(result), fixed) };
-    throw await refusal(reply, this.#label, (text) => conceal(authorization.conceal(text), fixed));
+    if (reply.status >= 300)
+      throw await refusal(reply, this.#label, (text) => conceal(authorization.conceal(text), fixed));
+    return {
+      reply,
+      clean: (result) => concealInResult(authorization.concealInResult(result), fixed),
+      checkSent: () => {
+        if (isStreamed(draft.body) && !draft.body.sent)
+          throw new ToolError("failed", `${this.#label} answered ${reply.status} before it had the whole file.`);
+      },
+    };
   }
 
   #explain(error: unknown, what: string): ToolError {

@@ -13,6 +13,8 @@ import { type AddressPolicy, bareHost } from "./addresses.js";
 interface Streamed {
   length: number;
   chunks: AsyncIterable<Uint8Array>;
+  /** Whether its last chunk has been taken. */
+  sent: boolean;
 }
 
 export const isStreamed = (body: Request["body"]): body is Streamed => !!body && "chunks" in body;

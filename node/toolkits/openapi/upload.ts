@@ -22,10 +22,11 @@ export async function draftUpload(route: Route, params: Node, input: AsyncIterab
     }
     // The last bytes wait for the stream's end, so that the API never takes an upload that then fails.
     if (!(await parts.next()).done) throw notOneFile("several");
+    body.sent = true;
     yield Buffer.concat([held, tail]);
   }
 
-  const body = { length: bytes.length + first.size + tail.length, chunks: chunks(first) };
+  const body = { length: bytes.length + first.size + tail.length, chunks: chunks(first), sent: false };
   return { ...draft, headers: { ...draft.headers, "content-type": type }, body };
 }
 

@@ -6,7 +6,7 @@ import { collectFile, file, streamFile } from "toolroom";
 import { agentTools } from "toolroom/agent";
 import { expect, onTestFinished, test } from "vitest";
 import { failure, latch, openRoom } from "../../support/room.js";
-import { describing, jsonBody, load, reply, stage } from "./api.js";
+import { CLIENT, describing, jsonBody, load, provider, reply, stage } from "./api.js";
 
 const BYTES = randomBytes(600_000);
 const photo = () => new File([BYTES], "réx.png", { type: "image/png" });
@@ -69,6 +69,7 @@ test("the API gets no whole request for a stream of no file, half a file or two"
 
 test.each([
   [413, /answered 413.*too big/],
+  [200, /before it had the whole file/],
   [307, /sent only once/],
 ])("an upload flows before its end, and a %d stops it", async (status, message) => {
   const kit = await eager((request, response) =>
@@ -88,6 +89,17 @@ test.each([
   const answered = failure(kit.call("raw", parts(), { params }), "failed");
   expect((await answered).message).toMatch(message);
   await stopped;
+});
+
+test("an upload whose token is refused is not sent again, and the next has a new token", async () => {
+  const api = await provider();
+  const credentials = { type: "clientCredentials", ...CLIENT, tokenUrl: `${api.url}/token` };
+  const { kit } = await load(describing(PATHS), { baseUrl: api.url, credentials, ...streamed });
+  await kit.call("raw", photo(), { params });
+  api.access.clear();
+  await failure(kit.call("raw", photo(), { params }), "denied");
+  expect(await kit.call("raw", photo(), { params })).toBe("machine");
+  expect(api.seen.filter(({ method }) => method === "PUT")).toHaveLength(3);
 });
 
 test("a download flows before its end, at any size, and leaving closes the request", async () => {

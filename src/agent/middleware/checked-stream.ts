@@ -4,6 +4,7 @@ import { MiB } from "../../../protocol/limits.js";
 
 /** Gives the value to pass on, or throws. */
 export type Check = (value: unknown) => Promise<unknown>;
+type CheckText = (text: string) => Promise<unknown>;
 
 /** Text is held for a match that goes on until both of these are passed. */
 const MAX_HELD_LENGTH = MiB;
@@ -71,14 +72,14 @@ async function* withFailure(items: AsyncIterable<unknown>): AsyncGenerator<unkno
 
 /** Holds pieces as they came, never as a guard changed them: a match that is masked half-way would lose its end. */
 class HeldText {
-  readonly #check: Check;
+  readonly #check: CheckText;
   readonly #overlap: number;
   #pieces: string[] = [];
   #length = 0;
   #due: number;
   #misses = 0;
 
-  constructor(check: Check, overlap: number) {
+  constructor(check: CheckText, overlap: number) {
     this.#check = check;
     this.#overlap = overlap;
     this.#due = 2 * overlap;

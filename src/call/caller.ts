@@ -7,6 +7,7 @@ import { Queue } from "../../protocol/queue.js";
 import { Alarm } from "../alarm.js";
 import type { Surroundings } from "../surroundings.js";
 import type { ToolDescription } from "../toolkit/description.js";
+import { cancelOn } from "./last-word.js";
 import type { Address, CallOptions } from "./options.js";
 import type { OutgoingCall } from "./outgoing-call.js";
 
@@ -156,7 +157,7 @@ export class Caller {
     this.#part(binding);
     this.#attach(binding, slot);
     for (const call of [...binding.calls.values(), ...binding.aborted.splice(0)].sort((a, b) => a.number - b.number)) {
-      if (call.state === "finished") call.cancelOn(link, slot);
+      if (call.state === "finished") cancelOn(call, link, slot, this.surroundings.pack);
       else call.open(link, slot, true);
     }
     link.schedule((batch) => {

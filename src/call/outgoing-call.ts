@@ -4,13 +4,9 @@ import { type Envelope, envelopeOf } from "../../protocol/envelope.js";
 import { amend, messageOf, type Started, ToolError } from "../../protocol/errors.js";
 import {
   type Batch,
-  CANCEL,
-  DONE,
   type Frame,
-  HELD_ONLY,
   INITIAL_CREDIT,
   INPUT_ENDS,
-  makeFrame,
   NESTED,
   ON_BEHALF,
   REPEAT,
@@ -28,6 +24,7 @@ import { onAbort } from "../abort.js";
 import { callBack } from "../call-back.js";
 import type { ToolDescription } from "../toolkit/description.js";
 import type { Binding, Caller } from "./caller.js";
+import { sendCancel, sendDone } from "./last-word.js";
 import { type CallOptions, packOptions, readProgress } from "./options.js";
 import { contentError, isSource, type Source, StreamingEnd } from "./streaming-end.js";
 
@@ -167,16 +164,6 @@ export class OutgoingCall extends StreamingEnd {
     });
   }
 
-  /** Makes a route for a finished call only to cancel it. The host does not start it. */
-  cancelOn(link: Link, slot: number): void {
-    this.slot = slot;
-    link.schedule((batch) => {
-      beginOpen(batch, REPEAT | HELD_ONLY, this, this.inbox, this.name, NO_BYTES, 0);
-      batch.add(makeFrame(CANCEL, 0, this.number, slot, this.#caller.surroundings.pack({ code: "cancelled" })));
-      return false;
-    });
-  }
-
   part(now: number): void {
     this.dropRoute();
     this.partedAt = Math.min(this.partedAt, now);
@@ -249,7 +236,8 @@ export class OutgoingCall extends StreamingEnd {
     this.state = "finished";
     this.failure = error;
     if (error) callErrors.add(error);
-    this.#notifyHost(answered, error);
+    if (answered) sendDone(this);
+    else this.#cancel(error?.code);
     this.dropRoute();
     this.outbox.discard();
     this.inbox.seal();
@@ -279,7 +267,7 @@ export class OutgoingCall extends StreamingEnd {
     outcome?: Envelope,
   ): void {
     if (outcome?.again && this.inbox.received + this.outbox.confirmed === 0 && this.#mayTryAgain(outcome.again)) {
-      this.#notifyHost(true, undefined);
+      sendDone(this);
       this.#caller.placeLater(this);
     } else super.accept(offset, bytes, start, end, last, outcome);
   }
@@ -369,16 +357,9 @@ export class OutgoingCall extends StreamingEnd {
     this.inbox.discard();
   }
 
-  #notifyHost(answered: boolean, error: ToolError | undefined): void {
-    const { link, number, slot } = this;
-    if (!link && this.options?.background && this.sent && error?.code === "cancelled") this.binding?.aborted.push(this);
-    const reason = answered || !link ? undefined : this.#caller.surroundings.pack({ code: error?.code });
-    const lane = (batch: Batch): boolean => {
-      batch.add(makeFrame(answered ? DONE : CANCEL, 0, number, slot, reason));
-      return false;
-    };
-    if (answered && this.inbox.received < INITIAL_CREDIT) link?.scheduleLate(lane);
-    else link?.schedule(lane);
+  #cancel(code: string | undefined): void {
+    if (this.link) sendCancel(this, code, this.#caller.surroundings.pack);
+    else if (this.options?.background && this.sent && code === "cancelled") this.binding?.aborted.push(this);
   }
 
   #mayTryAgain(reason: unknown): boolean {

@@ -57,6 +57,7 @@ export function toBlocks(items: unknown[], { output }: ToolDescription, revision
     if (item === undefined) continue;
     if (isFile(item) || isBinary(item)) {
       endRun();
+      if (isBinary(item) && typeof item.headers.text === "string") blocks.push(textBlock(item.headers.text));
       blocks.push(bytesBlock(item));
     } else if (isLink(item)) {
       endRun();

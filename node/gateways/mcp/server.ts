@@ -1,5 +1,4 @@
 // A room as an MCP server, on any transport.
-import { createRequire } from "node:module";
 import {
   type CallToolRequest,
   type CallToolResult,
@@ -18,6 +17,7 @@ import type { OfferedTool } from "../../../src/agent/offered.js";
 import { rulesOf } from "../../../src/agent/rules.js";
 import type { Access } from "./access.js";
 import { runCall } from "./call.js";
+import { IDENTITY } from "./identity.js";
 import { ANSWER_TIME } from "./limits.js";
 import { Reporter } from "./progress.js";
 import { LongCall, type Rounds } from "./rounds.js";
@@ -35,17 +35,6 @@ export interface ServerSettings {
   /** Has the last word on each call's result. */
   vet?(result: CallToolResult): CallToolResult;
 }
-
-function packageVersion(): string {
-  try {
-    return createRequire(import.meta.url)("toolroom/package.json").version;
-  } catch {
-    // An application has bundled the package.
-    return "0.0.0";
-  }
-}
-
-const IDENTITY = { name: "toolroom", version: packageVersion() };
 
 export function createMcpServer(settings: ServerSettings): Server {
   const { era, tools, accessOf, onListed, vet = (result) => result } = settings;

@@ -1,4 +1,5 @@
-import { isToolError, type Middleware, type Tool, ToolError, toolkit } from "../../index.js";
+import { prove } from "../../../src/toolkit/imported.js";
+import { type Middleware, ToolError, toolkit } from "../../index.js";
 import { checkCredentials } from "../credentials/credential.js";
 import { Keyring } from "../credentials/keyring.js";
 import { AddressPolicy } from "./addresses.js";
@@ -111,7 +112,7 @@ async function toolsOf(root: Node, client: Client, policy: AddressPolicy): Promi
       const server = chooseServer(operation, root, settings, policy);
       const { tool, route } = operationTool(operation, server, api);
       size += JSON.stringify(tool).length;
-      await prove(tool);
+      await prove(tool, toolkit);
       tools.set(operation.name, { tool: { ...tool, approval: held.has(operation) }, route });
       origins.add(server.origin);
     } catch (error) {
@@ -159,16 +160,4 @@ function filledSlots({ credentials, headers = {} }: Settings, security: Security
     ...Object.keys(headers).map((name) => slot("header", name)),
     ...known.flatMap((each) => (each.type === "apiKey" && each.name ? [slot(each.in ?? "header", each.name)] : [])),
   ]);
-}
-
-/** Throws if hosting the tool would. A toolkit reads all its schemas at its first call, whichever tool that names. */
-async function prove(tool: Tool): Promise<void> {
-  try {
-    await toolkit({ name: "_", tools: { _: tool } })
-      .stream("absent" as "_")
-      .next();
-  } catch (error) {
-    if (!isToolError(error) || error.code !== "not_found")
-      throw new Error((error as Error).message.replace("Tool _._: ", ""));
-  }
 }

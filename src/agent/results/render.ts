@@ -45,6 +45,7 @@ export function render(items: unknown[], layout: Layout, files: FileStore, limit
     if (body && !(isText && inText)) body += "\n";
     inText = isText;
     if (isText) body += item;
+    else if (isBinary(item) && typeof item.headers.text === "string") body += `${item.headers.text}\n${describe(item)}`;
     else if (isFile(item) || isBinary(item)) body += describe(item);
     else body += isLink(item) ? `[Link ${JSON.stringify(item.name)}: ${item.url}]` : JSON.stringify(item);
   }

@@ -38,6 +38,7 @@ export const TOKEN = 30;
 export const EXPIRING = 31;
 export const SUBSCRIBE = 32;
 export const EVENT = 33;
+export const MISSED = 34;
 
 // Calls. Every type from here on concerns the participant in the header's slot.
 export const OPEN = 64;

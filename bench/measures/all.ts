@@ -5,6 +5,7 @@ import type { Measure } from "./measure.js";
 import { REACH } from "./reach.js";
 import { SIZE } from "./size.js";
 import { STRAIN } from "./strain.js";
+import { watch } from "./watch.js";
 
 export const GROUPS: Record<string, Record<string, Measure>> = {
   comparison: COMPARISON,
@@ -12,6 +13,7 @@ export const GROUPS: Record<string, Record<string, Measure>> = {
   reach: REACH,
   size: SIZE,
   cluster: CLUSTER,
+  operations: { watch },
   toolkits: { code },
 };
 

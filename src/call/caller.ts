@@ -1,7 +1,7 @@
 import { type Account, openAccount } from "../../protocol/budget.js";
 import type { Clock } from "../../protocol/clock.js";
 import type { ToolError } from "../../protocol/errors.js";
-import { DETACHED, type Frame, LEFT, RESUMED } from "../../protocol/frames.js";
+import { DETACHED, type Frame, LEFT, MISSED, makeFrame, RESUMED } from "../../protocol/frames.js";
 import type { Link } from "../../protocol/link.js";
 import { Queue } from "../../protocol/queue.js";
 import { Alarm } from "../alarm.js";
@@ -97,8 +97,20 @@ export class Caller {
     const link = this.directory.link();
     const found = link ? this.directory.find(call.name, call.options) : [];
     if (typeof found === "function") {
-      if (call.lookup === "done") call.finish(found());
-      else if (this.#wait(call, true) && call.lookup === "none") this.#lookUp(call);
+      if (call.lookup === "done") {
+        const error = found();
+        // A tool that the grant does not cover is in no catalog, so the server's audit would never hear of the try.
+        link?.write(
+          makeFrame(
+            MISSED,
+            0,
+            0,
+            0,
+            this.surroundings.pack({ name: String(call.name).slice(0, 256), code: error.code }),
+          ),
+        );
+        call.finish(error);
+      } else if (this.#wait(call, true) && call.lookup === "none") this.#lookUp(call);
     } else if (!link || found.length === 0) {
       call.lookup = "none";
       this.#wait(call, true);

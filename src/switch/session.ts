@@ -7,6 +7,7 @@ import {
   FROM_HOST,
   type Frame,
   GOODBYE,
+  MISSED,
   makeFrame,
   OPEN,
   READY,
@@ -29,6 +30,7 @@ import type { Audience } from "./descriptions.js";
 import { Feed } from "./feed.js";
 import { Lease } from "./lease.js";
 import { type Member, NO_TOOLKITS, type Principal } from "./member.js";
+import { reportMissed } from "./observers.js";
 import { Pair } from "./pair.js";
 import { Registrar } from "./registrar.js";
 import type { Room } from "./room.js";
@@ -165,6 +167,9 @@ export class Session {
         this.reply(number);
         break;
       }
+      case MISSED:
+        reportMissed(this, envelopeOf(frame));
+        break;
       case TOKEN:
         if (this.#lease) void this.#lease.renew(number, stringField(envelopeOf(frame), "token"));
         else this.reply(number);

@@ -1,4 +1,5 @@
 import { notFound } from "../../../protocol/near-names.js";
+import { reportMiss } from "../../gateways/find-tool.js";
 import { type Address, type Room, type ToolDescription, ToolError } from "../../index.js";
 import { toolkitsAt } from "../room.js";
 
@@ -24,6 +25,7 @@ export async function findTool(
     return findTool(room, name, flags, signal);
   }
   if (!found) {
+    await reportMiss(room, name);
     const names = named.map((each) => each.name);
     throw notFound(name, names, to ? ` at ${JSON.stringify(flags.to)}` : "");
   }

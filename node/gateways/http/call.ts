@@ -1,6 +1,6 @@
 import { type CallOptions, isToolError, type Room, type ToolError } from "../../index.js";
 import type { Exchange } from "../exchange.js";
-import { findTool } from "../find-tool.js";
+import { toolToCall } from "../find-tool.js";
 import { Refusal } from "../refusal.js";
 import { describeError } from "./errors.js";
 import { Events } from "./events.js";
@@ -25,7 +25,7 @@ export async function serveCall(room: Room, name: string, exchange: Exchange): P
   const given = readCallOptions(request);
   const heartbeat = readHeartbeat(request);
   const to = await readAddress(request, room);
-  const tool = await findTool(room, name, to);
+  const tool = await toolToCall(room, name, to);
   const input = await readInput(exchange, name, tool.input);
   const params = readParams(visit.query, tool.params);
   // An abort would end a background run, which is meant to outlive this request.

@@ -15,6 +15,7 @@ import { notFound } from "../../../protocol/near-names.js";
 import { withTrace } from "../../../protocol/trace.js";
 import type { OfferedTool } from "../../../src/agent/offered.js";
 import { rulesOf } from "../../../src/agent/rules.js";
+import { reportMiss } from "../find-tool.js";
 import type { Access } from "./access.js";
 import { runCall } from "./call.js";
 import { IDENTITY } from "./identity.js";
@@ -100,6 +101,10 @@ function start(
   const tools = access.tools.now();
   const tool = tools.find(({ name }) => name === params.name);
   if (!tool) {
+    access.borrow().then(
+      ({ room, release }) => reportMiss(room, params.name).then(release),
+      () => {},
+    );
     const names = tools.map(({ name }) => name);
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, notFound(params.name, names).message);
   }

@@ -38,7 +38,9 @@ export async function readMessages({ request, body }: Exchange): Promise<unknown
 
 /** The request without its body, which the SDK is given parsed. */
 export function webRequest({ request, undo }: Exchange, signal: AbortSignal): Request {
-  const headers = Object.entries(request.headers).filter(([name]) => /^(accept|content-type|mcp-.*)$/.test(name));
+  const headers = Object.entries(request.headers).filter(([name]) =>
+    /^(accept|content-type|mcp-.*|traceparent|tracestate)$/.test(name),
+  );
   const web = new Request("http://gateway/", {
     method: request.method,
     headers: headers as [string, string][],

@@ -2,7 +2,7 @@ import { isRecord } from "../../../protocol/content.js";
 import { DEFAULT_LIMITS } from "../../../protocol/limits.js";
 import { MAX_NAME_LENGTH } from "../../../protocol/messages.js";
 import { type Address, type CallOptions, isToolError, type Room, ToolError } from "../../index.js";
-import { findTool, knownTool } from "../find-tool.js";
+import { knownTool, toolToCall } from "../find-tool.js";
 import { type Backlog, Chunks } from "./backlog.js";
 import { chunkOf, EMPTY, OPEN, type Received, readContent, writeClose, writeContent, writeError } from "./contents.js";
 import type { Header, Packed } from "./packets.js";
@@ -82,7 +82,7 @@ export class Calling {
     const name = `${textField(header, "toolkit") ?? ""}.${textField(header, "tool") ?? ""}`;
     const behalfId = textField(header, "on_behalf_of_id");
     const to = await this.#address(name, textField(header, "participant_id"), behalfId);
-    const tool = await findTool(room, name, to);
+    const tool = await toolToCall(room, name, to);
     const { params, ...meta } = isRecord(header.caller_context) ? header.caller_context : ({} as Header);
     const options: CallOptions = {
       to,

@@ -36,8 +36,9 @@ export function exceeded(limits: CodeLimits, limit: RunLimit, stack?: string): F
 }
 
 export function threw(limits: CodeLimits, { name, message, stack, code }: Thrown): Failure {
-  // A single allocation of 2 GiB is refused without asking for more memory.
-  if (name === "InternalError" && message === "out of memory") return exceeded(limits, "maxMemoryBytes", stack);
+  // Joined strings share their parts, so one can pass the engine's greatest length without taking memory.
+  if (name === "InternalError" && /^(out of memory|string too long)$/.test(message))
+    return exceeded(limits, "maxMemoryBytes", stack);
   const words = head(String(message), 1500);
   const cause = name === "ToolError" && typeof code === "string" ? new ToolError(code, words) : undefined;
   const kind = cause ? `ToolError (${head(cause.code, 64)})` : name && head(String(name), 64);

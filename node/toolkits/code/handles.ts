@@ -13,6 +13,7 @@ import {
   type Spec,
   ToolError,
 } from "../../index.js";
+import { encodingOf } from "../files/text.js";
 import { type CodeLimits, nameLimit } from "./limits.js";
 import type { Input, Item } from "./sandbox/messages.js";
 
@@ -88,9 +89,9 @@ export class Handles {
 
 function decode(data: Uint8Array): string {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(data);
+    return new TextDecoder(encodingOf(data), { fatal: true }).decode(data);
   } catch {
-    throw new ToolError("invalid_input", "The file is not UTF-8 text.");
+    throw new ToolError("invalid_input", "The file is neither UTF-8 text nor UTF-16 with a byte-order mark.");
   }
 }
 

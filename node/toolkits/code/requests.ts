@@ -1,4 +1,5 @@
 import { messageOf } from "../../../protocol/errors.js";
+import { after } from "../../../src/timers.js";
 import { isToolError, ToolError } from "../../index.js";
 import { Calls, type CallsSetup, type ProgramCall } from "./calls.js";
 import { Feed } from "./feed.js";
@@ -9,7 +10,6 @@ import type { CallRequest, Fed, Operation, RunLimit } from "./sandbox/messages.j
 /** Further calls wait. The default `maxRuns` times this is what one participant may have open. */
 const MAX_OPEN_CALLS = 256;
 const MAX_TIMERS = 10_000;
-const MAX_DELAY = 2 ** 31 - 1;
 
 export interface RequestEvents {
   /** `json` is a `Reply`, which must meet the output schema of `call` if that is given. */
@@ -27,7 +27,7 @@ export class Requests {
   readonly #ended = new AbortController();
   readonly #streams = new Map<number, { call: ProgramCall; reader: Reader; close(): void }>();
   readonly #feeds = new Map<number, Feed>();
-  readonly #timers = new Map<number, NodeJS.Timeout>();
+  readonly #timers = new Map<number, () => void>();
   readonly #queue: (() => void)[] = [];
   #running = 0;
   /** The inputs of open calls have left the sandbox, so its own limit does not see them. */
@@ -155,13 +155,13 @@ export class Requests {
       this.#events.reply(`[${id},"value"]`);
     };
     this.unanswered++;
-    this.#timers.set(id, setTimeout(ring, Math.min(Math.max(delay || 0, 0), MAX_DELAY)));
+    this.#timers.set(id, after(Math.max(delay || 0, 0), ring));
   }
 
   #drop(id: number): void {
     this.#streams.get(id)?.close();
     this.#streams.delete(id);
-    clearTimeout(this.#timers.get(id));
+    this.#timers.get(id)?.();
     if (this.#timers.delete(id)) this.unanswered--;
   }
 

@@ -1,3 +1,4 @@
+import { after } from "../../../src/timers.js";
 import { ToolError } from "../../index.js";
 import { type CodeLimits, nameLimit } from "./limits.js";
 
@@ -22,10 +23,10 @@ export class Turns {
   take(subject: string, workspace: string | undefined, signal: AbortSignal): Promise<() => void> {
     const limits = this.#limits;
     return new Promise((resolve, reject) => {
-      let timer: NodeJS.Timeout | undefined;
+      let stopTimer: (() => void) | undefined;
       const stopWaiting = (): void => {
         this.#waiting.delete(claim);
-        clearTimeout(timer);
+        stopTimer?.();
         signal.removeEventListener("abort", cancel);
       };
       const refuse = (error: unknown): void => {
@@ -46,7 +47,7 @@ export class Turns {
       this.#waiting.add(claim);
       signal.addEventListener("abort", cancel);
       const late = `The program was not run: its turn did not come within ${nameLimit(limits, "totalTime")}.`;
-      timer = setTimeout(() => refuse(new ToolError("timeout", late)), Math.min(limits.totalTime, 2 ** 31 - 1));
+      stopTimer = after(limits.totalTime, () => refuse(new ToolError("timeout", late)));
     });
   }
 

@@ -1,3 +1,4 @@
+import { after } from "../../../src/timers.js";
 import { type AnyToolkit, type Context, ToolError, tool, toolkit } from "../../index.js";
 import { EDIT, LIST, READ, SEARCH, WRITE } from "./contract.js";
 import { edit } from "./edit.js";
@@ -8,9 +9,6 @@ import { read } from "./read.js";
 import { Root } from "./root.js";
 import { search } from "./search.js";
 import { write } from "./write.js";
-
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 function about<T>({ path = "." }: { path?: string }, work: Promise<T>): Promise<T> {
   return work.catch((error: unknown) => Promise.reject(failureOf(error, path)));
@@ -61,12 +59,12 @@ export async function buildToolkit(options: FilesOptions): Promise<AnyToolkit> {
 async function inTime<T>(timeout: number, ctx: Pick<Context, "signal">, work: (signal: AbortSignal) => Promise<T>) {
   const controller = new AbortController();
   const message = `The search took over searchTimeout (${timeout} ms). Narrow it with path or glob.`;
-  const timer = setTimeout(() => controller.abort(new ToolError("timeout", message)), Math.min(timeout, LONGEST_TIMER));
+  const stopTimer = after(timeout, () => controller.abort(new ToolError("timeout", message)));
   const abort = (): void => controller.abort(ctx.signal.reason);
   ctx.signal.addEventListener("abort", abort);
   try {
     return await work(controller.signal);
   } finally {
-    clearTimeout(timer);
+    stopTimer();
   }
 }

@@ -1,3 +1,4 @@
+import { refuseUnknown } from "../../../src/agent/known-options.js";
 import type { Middleware } from "../../index.js";
 
 export interface FilesOptions {
@@ -38,11 +39,9 @@ export function readOptions(options: FilesOptions): Required<FilesOptions> {
 
 /** Refuses a misspelled option, which might have been a guard, and a flag or a limit that is none. */
 export function withDefaults<T extends object>(owner: string, defaults: T, options: Partial<NoInfer<T>>): T {
+  refuseUnknown(owner, options, Object.keys(defaults));
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
   for (const [name, value] of given) {
-    if (!Object.hasOwn(defaults, name)) {
-      throw new TypeError(`${owner} has no option ${name}. It takes ${Object.keys(defaults).join(", ")}.`);
-    }
     const kind = typeof defaults[name as keyof T];
     if (kind === "boolean" && typeof value !== kind) throw new TypeError(`${name} must be true or false.`);
     if (kind === "number" && !(typeof value === "number" && value >= 1)) {

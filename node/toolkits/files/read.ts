@@ -1,12 +1,12 @@
 import { basename, extname } from "node:path";
 import { mimes } from "mrmime";
+import { PART_BYTES } from "../../../src/files.js";
 import { type Context, type FileContent, file, ToolError } from "../../index.js";
 import type { ReadInput } from "./contract.js";
 import { quoted, requireFile } from "./failures.js";
 import type { OpenFile, Root } from "./root.js";
 import { bytesAt, encodingOf, readText } from "./text.js";
 
-const PART_BYTES = 256 * 1024;
 const SNIFFED_BYTES = 4096;
 /** Types that say more than `text/plain` of a file that looks like text. */
 const WRITTEN_AS_TEXT = /^(text|image|message|model)\/|[/+](json|xml|yaml|javascript|pdf|postscript|rtf)\b/;

@@ -1,9 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { GRACE } from "./times.js";
 
-/** From SIGTERM to SIGKILL. */
-const GRACE = 1000;
 const POLL = 20;
 
 export const HAS_GROUPS = process.platform !== "win32";

@@ -1,16 +1,14 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { after } from "../../../src/timers.js";
 import { ToolError } from "../../index.js";
 import { codeOf, quoted } from "../files/failures.js";
 import type { Launch } from "./admit.js";
 import type { ShellExit } from "./contract.js";
 import { HAS_GROUPS, ProcessGroup } from "./group.js";
+import { LINGER } from "./times.js";
 
-/** After a program's exit, what its children get to finish writing. */
-const LINGER = 250;
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
 const OUTPUTS = ["stdout", "stderr"] as const;
 
 export interface Output {
@@ -26,7 +24,7 @@ export class Program {
   readonly gone: Promise<void>;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #group: ProcessGroup;
-  readonly #timers: NodeJS.Timeout[] = [];
+  readonly #timers: (() => void)[] = [];
   #exit: ShellExit | undefined;
   #failure: unknown;
   #isGone = false;
@@ -60,12 +58,12 @@ export class Program {
     child.stdin.on("error", () => {});
     child.on("exit", (exitCode, signal) => {
       this.#exit = { exitCode, signal };
-      if (this.#group.alive && !this.#failure) this.#timers.push(setTimeout(() => this.#endGroup(), LINGER));
+      if (this.#group.alive && !this.#failure) this.#timers.push(after(LINGER, () => this.#endGroup()));
       else this.#endGroup();
       wake();
     });
     const late = () => fail(new ToolError("timeout", `${quoted(command)} was ended after ${timeout} ms.`));
-    if (timeout <= LONGEST_TIMER) this.#timers.push(setTimeout(late, timeout));
+    this.#timers.push(after(timeout, late));
   }
 
   /** Writes no faster than the program reads. An input that fails ends it, so that it never takes a part for all. */
@@ -98,7 +96,7 @@ export class Program {
   /** Ends the group and makes `output` throw `reason`. */
   stop(reason: unknown): void {
     this.#failure ??= reason;
-    for (const timer of this.#timers) clearTimeout(timer);
+    for (const cancel of this.#timers) cancel();
     for (const from of OUTPUTS) this.#child[from].removeAllListeners("readable").resume();
     this.#endGroup();
     void this.gone.then(() => {

@@ -1,10 +1,22 @@
+import { messageOf } from "../../../../protocol/errors.js";
 import { formatIssues } from "../../../../protocol/json-value.js";
-import type { Check, Validator } from "../../../../src/schema/validator.js";
+import { findIssues, readSchema } from "../../../../src/schema/engine.js";
+import type { Check } from "../../../../src/schema/validator.js";
 import type { Item, OutputSchema, Reply } from "./messages.js";
 
 const MAX_KEPT = 128;
 /** By their schema's JSON, through all of this thread's runs. */
 const kept = new Map<string, Check>();
+
+/** The interpreter, because loading a code generator would cost each thread more than it saves on most programs. */
+function checkOf(json: string): Check {
+  try {
+    const rule = readSchema(JSON.parse(json));
+    return (value) => findIssues(rule, value);
+  } catch (error) {
+    return () => [{ path: [], message: `its schema is broken: ${messageOf(error)}` }];
+  }
+}
 
 /**
  * Holds results to the schemas that their hosts describe, whether or not those hosts do. It happens in the sandbox's
@@ -13,11 +25,8 @@ const kept = new Map<string, Check>();
 export class ResultChecks {
   readonly #checks: { tool: string; check: Check }[] = [];
 
-  async add([tool, json]: OutputSchema, validator: Validator): Promise<void> {
-    const broken =
-      (error: Error): Check =>
-      () => [{ path: [], message: `its schema is broken: ${error.message}` }];
-    const check = kept.get(json) ?? (await validator(JSON.parse(json)).catch(broken));
+  add([tool, json]: OutputSchema): void {
+    const check = kept.get(json) ?? checkOf(json);
     if (kept.size >= MAX_KEPT) kept.clear();
     kept.set(json, check);
     this.#checks.push({ tool, check });

@@ -6,10 +6,11 @@ import {
   type QuickJSHandle,
   type QuickJSSyncVariant,
 } from "quickjs-emscripten-core";
+import { guardAllocations, seedRandom } from "./built-ins.js";
 import { type Guest, guest } from "./guest.js";
+import { EngineMemory } from "./memory.js";
 import { logBytes, PROGRAM_FILE, type RunLimit, type SandboxSetup } from "./messages.js";
 
-const PAGE_BYTES = 65_536;
 /** The thread's own stack is sized so that this one runs out first, as an error with a line. */
 const STACK_BYTES = 1 << 20;
 /** Given back when memory runs out, which leaves room to ask where the program is. */
@@ -35,42 +36,49 @@ export class Unreadable extends Error {
   }
 }
 
-/** One QuickJS for one run, in a WebAssembly instance of its own. Nothing in it is freed: it is dropped whole. */
+/** QuickJS in a WebAssembly instance, for one run at a time. Nothing in it is freed: it is reset or dropped whole. */
 export class Engine {
   /** Milliseconds of computing, up to the last `compute`. */
   spent = 0;
   readonly #vm: QuickJSContext;
+  readonly #memory: EngineMemory;
+  readonly #seedRandom: QuickJSHandle;
   readonly #guest: Record<keyof Guest, QuickJSHandle>;
   readonly #reserve: QuickJSHandle;
   readonly #events: EngineEvents;
   readonly #computeTime: number;
   #deadline = Infinity;
   #sentEarly = 0;
+  #logged = 0;
   #halting = false;
 
   static async create(setup: SandboxSetup, events: EngineEvents): Promise<Engine> {
-    // QuickJS's own memory limit misses small allocations. A page takes no real memory until it is touched.
-    const pages = Math.floor(setup.limits.maxMemoryBytes / PAGE_BYTES);
-    const wasmMemory = new WebAssembly.Memory({ initial: pages, maximum: pages });
-    const variant = newVariant(release as unknown as QuickJSSyncVariant, { wasmModule: setup.engine, wasmMemory });
-    const engine = new Engine((await newQuickJSWASMModuleFromVariant(variant)).newContext(), setup, events);
-    wasmMemory.grow = () => engine.#halt("maxMemoryBytes");
+    const memory = new EngineMemory(setup.limits.maxMemoryBytes);
+    const instantiateWasm = (imports: WebAssembly.Imports, done: (instance: WebAssembly.Instance) => void) => {
+      memory.bound(imports, () => engine.#halt("maxMemoryBytes"));
+      const instance = new WebAssembly.Instance(setup.engine, imports);
+      done(instance);
+      return instance.exports;
+    };
+    const options = { wasmMemory: memory.wasm, emscriptenModule: { instantiateWasm } };
+    const module = await newQuickJSWASMModuleFromVariant(newVariant(release as unknown as QuickJSSyncVariant, options));
+    const engine: Engine = new Engine(module.newContext(), memory, setup, events);
     return engine;
   }
 
-  private constructor(vm: QuickJSContext, { limits }: SandboxSetup, events: EngineEvents) {
+  private constructor(vm: QuickJSContext, memory: EngineMemory, { limits }: SandboxSetup, events: EngineEvents) {
+    this.#memory = memory;
     this.#vm = vm;
     this.#events = events;
     this.#computeTime = limits.computeTime;
     this.#reserve = vm.newArrayBuffer(new ArrayBuffer(RESERVE_BYTES));
     vm.runtime.setMaxStackSize(STACK_BYTES);
     vm.runtime.setInterruptHandler(() => performance.now() > this.#deadline && this.#halt("computeTime"));
-    let logged = 0;
     // Text crosses as JSON, since the engine's strings end at a zero.
     const log = vm.newFunction("log", (json) => {
       const text = String(JSON.parse(vm.getString(json)));
-      logged += logBytes(text);
-      if (logged > limits.maxOutputBytes) this.#halt("maxOutputBytes");
+      this.#logged += logBytes(text);
+      if (this.#logged > limits.maxOutputBytes) this.#halt("maxOutputBytes");
       events.log(text);
     });
     const tooManyCalls = vm.newFunction("tooManyCalls", () => this.#halt("maxCalls"));
@@ -80,10 +88,25 @@ export class Engine {
       this.#sentEarly += requests.length;
       if (requests) events.requests(requests);
     });
-    const make = vm.evalCode(`(${guest})`, "sandbox.js", { type: "global", strict: true }).unwrap();
-    const made = vm.callFunction(make, vm.undefined, log, flush, tooManyCalls, vm.newNumber(limits.maxCalls)).unwrap();
+    const exhausted = vm.newFunction("exhausted", () => this.#halt("maxMemoryBytes"));
+    const inside = (code: object) => vm.evalCode(`(${code})`, "sandbox.js", { type: "global", strict: true }).unwrap();
+    this.#call(inside(guardAllocations), exhausted);
+    this.#seedRandom = inside(seedRandom);
+    const made = this.#call(inside(guest), log, flush, tooManyCalls, vm.newNumber(limits.maxCalls));
     const get = (name: keyof Guest) => vm.getProp(made, name);
     this.#guest = { start: get("start"), deliver: get("deliver"), take: get("take"), stack: get("stack") };
+    memory.save();
+    this.#seed();
+  }
+
+  /** Makes it as it was before its first run. False if it must be dropped instead. */
+  reset(): boolean {
+    if (!this.#memory.restore()) return false;
+    this.spent = 0;
+    this.#logged = 0;
+    this.#deadline = Infinity;
+    this.#seed();
+    return true;
   }
 
   /** Counts `work` as the program's computing. */
@@ -107,11 +130,12 @@ export class Engine {
       const { message, lineNumber } = Object(vm.dump(program.error));
       throw new Unreadable(String(message), lineNumber);
     }
-    this.#call("start", program.value, vm.newString(catalog), state === undefined ? vm.undefined : vm.newString(state));
+    const saved = state === undefined ? vm.undefined : vm.newString(state);
+    this.#call(this.#guest.start, program.value, vm.newString(catalog), saved);
   }
 
   deliver(replies: string): void {
-    this.#vm.newString(replies).consume((text) => this.#call("deliver", text));
+    this.#vm.newString(replies).consume((text) => this.#call(this.#guest.deliver, text).dispose());
   }
 
   /** Runs the program until it has to wait, and gives its requests. */
@@ -120,12 +144,17 @@ export class Engine {
     return this.#text("take");
   }
 
-  #call(name: keyof Guest, ...values: QuickJSHandle[]): QuickJSHandle {
-    return this.#vm.callFunction(this.#guest[name], this.#vm.undefined, values).unwrap();
+  #seed(): void {
+    const seed = [...crypto.getRandomValues(new Int32Array(4))];
+    this.#call(this.#seedRandom, ...seed.map((part) => this.#vm.newNumber(part)));
+  }
+
+  #call(action: QuickJSHandle, ...values: QuickJSHandle[]): QuickJSHandle {
+    return this.#vm.callFunction(action, this.#vm.undefined, values).unwrap();
   }
 
   #text(name: keyof Guest): string {
-    return this.#call(name).consume((text) => this.#vm.getString(text));
+    return this.#call(this.#guest[name]).consume((text) => this.#vm.getString(text));
   }
 
   #halt(limit: RunLimit): never {

@@ -191,7 +191,7 @@ export function guest(
 
   const print = (...values: unknown[]) => log(stringify(values.map(show).join(" ")));
   Object.assign(scope, {
-    console: { log: print, info: print, warn: print, error: print, debug: print },
+    console: { log: print, info: print, warn: print, error: print, debug: print, dir: print, table: print },
     file({ name, mimeType = "text/plain", data }: Record<string, unknown>) {
       if (typeof name !== "string" || typeof mimeType !== "string" || typeof data !== "string")
         throw new TypeError("file() takes { name, mimeType, data }, all strings.");
@@ -220,7 +220,11 @@ export function guest(
       Object.assign(scope, { tools: members(toolkits, toolkitOf), state: parse(state ?? "{}") });
       const end = (value: unknown) => {
         const output = stringify(value, asOutput) ?? "null";
-        if (state !== undefined) send("state", 0, stringify(scope.state, asData) ?? "{}");
+        if (state !== undefined) {
+          const json = stringify(scope.state ?? {}, asData);
+          if (json?.[0] !== "{") throw new TypeError("state must be an object.");
+          send("state", 0, json);
+        }
         send("return", 0, output);
       };
       program().then(end).catch(fail);

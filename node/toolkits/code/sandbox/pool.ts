@@ -54,7 +54,7 @@ export class Sandbox {
     Atomics.notify(this.#bell, 0);
   }
 
-  /** Drops the last run's engine, and makes the next one's. */
+  /** Wipes what the last run has left. */
   reset(): void {
     if (this.#used) this.post({ type: "reset" });
   }

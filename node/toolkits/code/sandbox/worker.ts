@@ -23,23 +23,15 @@ function createEngine(): Promise<Engine> {
   });
 }
 
-function onDemand<T>(load: () => Promise<T>): () => Promise<T> {
-  let loaded: T | undefined;
-  return async () => {
-    if (loaded) return loaded;
-    post({ type: "loading", loading: true });
-    loaded = await load();
-    post({ type: "loading", loading: false });
-    return loaded;
-  };
-}
+let sucrase: typeof import("sucrase") | undefined;
 
-const loadSucrase = onDemand(() => import("sucrase"));
-const loadValidator = onDemand(async () => {
-  const { validator } = await import("../../../validator.js");
-  (await validator({ type: "null" }))(null);
-  return validator;
-});
+async function loadSucrase(): Promise<typeof import("sucrase")> {
+  if (sucrase) return sucrase;
+  post({ type: "loading", loading: true });
+  sucrase = await import("sucrase");
+  post({ type: "loading", loading: false });
+  return sucrase;
+}
 
 let engine = await createEngine();
 let checks = new ResultChecks();
@@ -51,13 +43,13 @@ async function start({ code, catalog, state }: Start): Promise<void> {
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
   }
-  const sucrase = await loadSucrase();
-  turn(() => engine.start(stripTypes(source, sucrase), catalog, state));
+  const loaded = await loadSucrase();
+  turn(() => engine.start(stripTypes(source, loaded), catalog, state));
 }
 
 async function deliver(message: Replies): Promise<void> {
-  for (const schema of message.schemas) await checks.add(schema, await loadValidator());
   turn((refused) => {
+    for (const schema of message.schemas) checks.add(schema);
     const replies = message.replies.map((reply, index) => {
       const refusal = checks.refusal(reply, message.checks[index] as number);
       if (refusal) refused.push(index);
@@ -77,9 +69,10 @@ function turn(begin: (refused: number[]) => void): void {
 }
 
 async function reset(): Promise<void> {
-  // The event loop's turn, in which it frees what the last run has left.
-  await setImmediate();
   checks = new ResultChecks();
+  if (engine.reset()) return;
+  // The event loop's turn, in which it frees the engine before the last.
+  await setImmediate();
   engine = await createEngine();
 }
 

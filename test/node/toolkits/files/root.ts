@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { filesToolkit } from "toolroom/toolkits";
 import { expect, test } from "vitest";
-import { Root } from "../../../node/toolkits/files/root.js";
-import { failure, latch } from "../../support/room.js";
-import { stage } from "./files-stage.js";
+import { Root } from "../../../../node/toolkits/files/root.js";
+import { failure, latch } from "../../../support/room.js";
+import { stage } from "./stage.js";
 
 const everyTool = ({ kit, read, write, edit }) => [
   (path) => kit.call("list", { path }),
@@ -135,7 +135,7 @@ test("what the host's own user may not touch is denied, and named in a listing o
   for (const [path, mode] of Object.entries(modes)) await chmod(at(path), mode);
   // Permissions do not hold for root, so a process of its own gives that up.
   const program = `
-    const { filesToolkit } = await import(${JSON.stringify(new URL("../../../dist/toolkits.js", import.meta.url))});
+    const { filesToolkit } = await import(${JSON.stringify(new URL("../../../../dist/toolkits.js", import.meta.url))});
     const kit = await filesToolkit({ root: ${JSON.stringify(root)}, write: true });
     await kit.call("list");
     if (process.getuid() === 0) process.setuid(65534);

@@ -1,7 +1,7 @@
 import { agentTools } from "toolroom/agent";
 import { expect, onTestFinished, test } from "vitest";
-import { failure, openRoom } from "../../support/room.js";
-import { stage, utf16 } from "./files-stage.js";
+import { failure, openRoom } from "../../../support/room.js";
+import { stage, utf16 } from "./stage.js";
 
 const STALLS = { pattern: "^(a+)+$" };
 const TRAP = { trap: `${"a".repeat(60)}!` };

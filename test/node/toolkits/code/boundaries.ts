@@ -1,4 +1,5 @@
 import { content, person, stream, tool, toolkit } from "toolroom";
+import { codeToolkit } from "toolroom/toolkits";
 import { expect, test } from "vitest";
 import { add, failure } from "../../../support/room.js";
 import { codeOf, stage } from "./stage.js";
@@ -22,15 +23,31 @@ test("a program has nothing of its host", async () => {
   await failure(run('await import("node:fs")'), "failed");
 });
 
-test("nothing of one run is left for the next", async () => {
-  const { value } = await stage();
-  await value("globalThis.left = 1; Object.prototype.polluted = 1; state.x = 1; console.log = null");
+test.each([0, 5e7])("nothing is left for the next run of one that took %d more bytes", async (bytes) => {
+  const { value } = await stage({ add });
+  const litters = `globalThis.left = new Uint8Array(${bytes}); await tools.k.add({ a: 1, b: 1 });
+    Object.prototype.polluted = 1; state.x = 1; console.log = null; return left.length`;
+  expect(await value(litters)).toBe(bytes);
   expect(await value("return [typeof left, typeof {}.polluted, state, typeof console.log]")).toEqual([
     "undefined",
     "undefined",
     {},
     "function",
   ]);
+});
+
+test("each run has random numbers of its own, which spread evenly", async () => {
+  const { value } = await stage();
+  const code = "return Array.from({ length: 2000 }, Math.random)";
+  const all = [...(await value(code)), ...(await value(code)), ...(await value(code))];
+  expect(new Set(all).size).toBe(6000);
+  const quarters = [0, 1, 2, 3].map((quarter) => all.filter((each) => Math.floor(each * 4) === quarter).length);
+  expect(quarters.reduce((sum, count) => sum + count)).toBe(6000);
+  expect(Math.min(...quarters)).toBeGreaterThan(1200);
+});
+
+test("a misspelled allow-list is refused, and does not allow everything", async () => {
+  await expect(codeToolkit({ alow: ["k.read"] })).rejects.toThrow("no option alow");
 });
 
 test("a program calls only what both its caller's grant and the allow-list permit", async () => {

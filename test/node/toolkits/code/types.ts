@@ -54,10 +54,10 @@ const uses = (k) => `
   await ${k}.write(${k}.read(), { params: { path: 1 } });
   ${cases.flatMap(({ name, valid }) => valid.map((value, at) => `const ${name.replace(/\W/g, "_")}${at} = () => ${k}["case-${name}"](${JSON.stringify(value)});`)).join("\n")}`;
 
-function complaints(folder, files, lib) {
-  const settings = { strict: true, noEmit: true, target: "es2022", module: "nodenext", types: [], lib };
+function complaints(folder, files, more) {
+  const settings = { strict: true, noEmit: true, target: "es2022", module: "nodenext", types: [], ...more };
   const { options } = ts.convertCompilerOptionsFromJson({ ...settings, skipDefaultLibCheck: true }, folder);
-  const host = ts.createCompilerHost(options);
+  const host = { ...ts.createCompilerHost(options), jsDocParsingMode: ts.JSDocParsingMode.ParseNone };
   const program = ts.createProgram(
     files.map((name) => join(folder, name)),
     options,
@@ -73,7 +73,7 @@ test("code.types declares the tools so that right programs compile and wrong one
   const declarations = await room.call("code.types");
   const program = `async function program() { ${uses("tools.k")}\n const text: string = await (await tools.k.read()).text() }`;
   const folder = await folderWith({ "tools.d.ts": declarations, "program.ts": program });
-  expect(complaints(folder, ["tools.d.ts", "program.ts"], ["es2022"])).toBe("");
+  expect(complaints(folder, ["tools.d.ts", "program.ts"], { lib: ["es2022"] })).toBe("");
   expect(declarations).toContain("Walks");
   const narrowed = await room.call("code.types", { tools: ["k.add"] });
   expect(narrowed).toContain("add(input: { a: number; b: number }, options?: CallOptions): Promise<number>;");
@@ -91,7 +91,7 @@ test("toolroom types writes contracts that compile and call the room", { timeout
   await mkdir(join(folder, "node_modules"));
   await symlink(here("../../../.."), join(folder, "node_modules/toolroom"), "junction");
   expect(await runCli(["types", "--out", "room.mts"], { env, cwd: folder })).toMatchObject({ status: 0, stdout: "" });
-  expect(complaints(folder, ["user.mts"], ["es2022", "dom"])).toBe("");
+  expect(complaints(folder, ["user.mts"], { lib: ["es2022", "dom"], skipLibCheck: true })).toBe("");
 
   const { k } = await import(join(folder, "room.mts"));
   expect(await room.toolkit(k).add({ a: 1, b: 2 })).toBe(3);

@@ -2,7 +2,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { collectFile } from "toolroom";
 import { filesToolkit } from "toolroom/toolkits";
-import { folderWith } from "../../support/cli.js";
+import { folderWith } from "../../../support/cli.js";
 
 /** A root with these files, and beside it what no call may reach. */
 export async function stage(files = {}, options = {}) {

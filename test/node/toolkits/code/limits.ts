@@ -69,6 +69,32 @@ test("maxMemoryBytes holds for small pieces, for one large piece and for open ca
   expect(await value('let n = 0; for (let i = 0; i < 100; i++) n += "x".repeat(1e6).length; return n')).toBe(1e8);
 });
 
+test("an allocation that is beyond the engine's reach ends the program too", async () => {
+  const { run, value } = await stage();
+  const huge = [
+    "new ArrayBuffer(2 ** 31 - 1)",
+    "new Float64Array(1e9)",
+    '"x".repeat(2 ** 30)',
+    "Array(1e9).toSorted()",
+  ];
+  for (const allocation of huge)
+    expect((await exceeds(run, allocation, "too_large", "maxMemoryBytes")).data.line).toBe(3);
+  // Only here do the parts of a joined string become one.
+  const joined = 'let text = "€".repeat(1e3); for (let i = 0; i < 20; i++) text += text; text.indexOf("x")';
+  await exceeds(run, joined, "too_large", "maxMemoryBytes");
+  await failure(run('for (let text = "x"; ; ) text += text'), "too_large");
+  const ordinary = `class Bytes extends Uint8Array {}
+    const bytes = Uint8Array.of(1, 2).slice(1);
+    try { "x".repeat(-1) } catch (error) { return [error.name, bytes.constructor === Uint8Array, new Bytes(1) instanceof Bytes] }`;
+  expect(await value(ordinary)).toEqual(["RangeError", true, true]);
+});
+
+test("each run has the whole of its limits", async () => {
+  const { value } = await stage({ add }, { limits: { maxCalls: 1, maxOutputBytes: 100 } });
+  const code = 'console.log("x".repeat(60)); return tools.k.add({ a: 1, b: 2 })';
+  for (let runs = 0; runs < 3; runs++) expect(await value(code)).toBe(3);
+});
+
 test("deep nesting in source, JSON and recursion fails that run alone", async () => {
   const { run, value } = await stage();
   await failure(run(`return ${"(".repeat(100_000)}`), "invalid_input");

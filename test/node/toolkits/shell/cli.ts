@@ -2,9 +2,9 @@ import { readdir } from "node:fs/promises";
 import { person, toolkit } from "toolroom";
 import { shellToolkit } from "toolroom/toolkits";
 import { expect, test } from "vitest";
-import { folderWith, roomWith, runCli, startCli } from "../../support/cli.js";
-import { failure } from "../../support/room.js";
-import { atTerminal, ended, HAS_PTY, pidsIn, STUBBORN } from "./processes.js";
+import { folderWith, roomWith, runCli, startCli } from "../../../support/cli.js";
+import { failure } from "../../../support/room.js";
+import { atTerminal, ended, HAS_PTY, pidsIn, STUBBORN } from "../processes.js";
 
 const QUESTION = /\[y\/N\] $/;
 

@@ -1,21 +1,49 @@
 import { randomBytes } from "node:crypto";
 import { mkdir, readdir, readFile, symlink } from "node:fs/promises";
 import { join } from "node:path";
+import { Command } from "commander";
 import { file, stream, tool, toolkit } from "toolroom";
 import { filesToolkit } from "toolroom/toolkits";
-import { expect, test } from "vitest";
-import { folderWith, latch, roomWith, runCli, startCli } from "../../support/cli.js";
-import { aborted } from "../../support/room.js";
-import { atTerminal, HAS_PTY } from "./processes.js";
+import { expect, test, vi } from "vitest";
+import { define } from "../../../../node/cli/commands/cp.js";
+import { report } from "../../../../node/cli/exit.js";
+import { folderWith, latch, roomWith, runCli, startCli } from "../../../support/cli.js";
+import { aborted } from "../../../support/room.js";
+import { atTerminal, HAS_PTY } from "../processes.js";
 
 const ODD = "résumé 报告🙂 a:b.bin";
 const tree = async (folder: string) => (await readdir(folder, { recursive: true })).sort();
 
+/** Runs the command in this process, which saves the start of another. One at a time. */
+async function cpHere(args: string[], url: string, cwd: string) {
+  const before = process.cwd();
+  let stderr = "";
+  const spies = [
+    vi.spyOn(process, "on").mockReturnThis(),
+    vi.spyOn(process.stderr, "write").mockImplementation((text) => {
+      stderr += text;
+      return true;
+    }),
+  ];
+  const command = new Command();
+  define(command);
+  process.chdir(cwd);
+  try {
+    await command.parseAsync(["--url", url, ...args], { from: "user" });
+    return { status: 0, stderr };
+  } catch (error) {
+    return { status: report(error, false), stderr };
+  } finally {
+    process.chdir(before);
+    for (const spy of spies) spy.mockRestore();
+  }
+}
+
 async function stage(there = {}, here = {}, options = {}) {
-  const { room, env } = await roomWith();
+  const { room, url } = await roomWith();
   const [root, cwd] = [await folderWith(there), await folderWith(here)];
   await room.host(await filesToolkit({ root, ...options }));
-  return { room, env, root, cwd, cp: (...args: string[]) => runCli(["cp", ...args], { env, cwd }) };
+  return { root, cwd, cp: (...args: string[]) => cpHere(args, url, cwd) };
 }
 
 /** A peer whose file stops halfway, until `release` opens. */
@@ -60,7 +88,8 @@ test("-r copies folders both ways and between peers, and names what it leaves ou
     "Left out a/link: it is a symbolic link.",
   ]);
   const copied = ["sub", "sub/y", "x"];
-  await Promise.all([cp("-r", "tester:a", "b"), cp("-r", ":a", ":c")]);
+  await cp("-r", "tester:a", "b");
+  await cp("-r", ":a", ":c");
   for (const folder of [join(root, "a"), join(cwd, "b"), join(root, "c")]) expect(await tree(folder)).toEqual(copied);
 });
 
@@ -76,9 +105,8 @@ test("a copy that cannot be made says why, and writes nothing", async () => {
     [[":a", ":dir/a", "."], 2, /Two sources/],
     [["nobody:a", "."], 4, /Try tester/],
   ] as const;
-  const check = async ([args, status, message]) =>
+  for (const [args, status, message] of cases)
     expect(await cp(...args)).toMatchObject({ status, stderr: expect.stringMatching(message) });
-  await Promise.all(cases.map(check));
   expect([await tree(root), await tree(cwd)]).toEqual([["a", "dir", "dir/a"], ["mine"]]);
 });
 
@@ -86,7 +114,7 @@ test("a name in a peer's listing is never a path", async () => {
   const list = tool({ run: () => ({ path: ".", entries: [{ name: "../kept", path: "../kept", type: "file" }] }) });
   const { env, cwd, release } = await halting({ list });
   release.open();
-  const { status, stderr } = await runCli(["cp", "-r", ":", "into"], { env, cwd });
+  const { status, stderr } = await cpHere(["-r", ":", "into"], env.TOOLROOM_URL, cwd);
   expect([status, stderr]).toEqual([1, expect.stringContaining("cannot be a file's name")]);
   expect(await readFile(join(cwd, "kept"), "utf8")).toBe("old");
 });

@@ -5,10 +5,10 @@ import fc from "fast-check";
 import { file, streamFile } from "toolroom";
 import { filesToolkit } from "toolroom/toolkits";
 import { expect, test } from "vitest";
-import { edit as editIn } from "../../../node/toolkits/files/edit.js";
-import { Root } from "../../../node/toolkits/files/root.js";
-import { failure, from, latch, openRoom } from "../../support/room.js";
-import { stage, utf16 } from "./files-stage.js";
+import { edit as editIn } from "../../../../node/toolkits/files/edit.js";
+import { Root } from "../../../../node/toolkits/files/root.js";
+import { failure, from, latch, openRoom } from "../../../support/room.js";
+import { stage, utf16 } from "./stage.js";
 
 /** An input that gives `first`, and `rest` once it is released. */
 function slowly(first, ...rest) {
@@ -134,13 +134,16 @@ test("edit takes a passage that was copied with the mark", async () => {
 test("edit with all agrees with replaceAll", async () => {
   const { edit, at, onDisk } = await stage();
   const text = (minLength, maxLength) => fc.string({ unit: fc.constantFrom("a", "b", "\n"), minLength, maxLength });
-  const property = fc.asyncProperty(text(0, 20), text(1, 4), text(0, 3), async (start, oldText, newText) => {
+  const cases = fc.sample(fc.tuple(text(0, 20), text(1, 4), text(0, 3)), { seed: 7, numRuns: 60 });
+  // Side by side, since each waits for the disk.
+  const edits = cases.map(async ([start, oldText, newText], index) => {
     const whole = `${start}${oldText}\n`;
-    writeFileSync(at("a"), whole.replaceAll("\n", "\r\n"));
-    await edit("a", oldText, newText, true);
-    expect(await onDisk("a")).toBe(whole.replaceAll(oldText, newText).replaceAll("\n", "\r\n"));
+    writeFileSync(at(`${index}`), whole.replaceAll("\n", "\r\n"));
+    await edit(`${index}`, oldText, newText, true);
+    const expected = whole.replaceAll(oldText, newText).replaceAll("\n", "\r\n");
+    expect(await onDisk(`${index}`), JSON.stringify([whole, oldText, newText])).toBe(expected);
   });
-  await fc.assert(property, { seed: 7, numRuns: 60 });
+  await Promise.all(edits);
 });
 
 test("write and edit keep a file's mode and owner", async () => {

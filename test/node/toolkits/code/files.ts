@@ -12,6 +12,7 @@ const tools = {
   whole: tool({ output: content("file"), run: () => file({ name: "résumé 🙂.bin", data: bytes }) }),
   read: tool({ output: stream("file"), run: () => streamFile(new File([bytes], "big.bin")) }),
   note: tool({ run: () => file({ name: "a.txt", mimeType: "text/plain", data: "añ你" }) }),
+  wide: tool({ run: () => file({ name: "a.csv", data: Buffer.from("\ufeffañ你", "utf16le") }) }),
   raw: tool({ run: () => binary(new Uint8Array([255]), { n: 1 }) }),
   page: tool({ run: () => link({ name: "home", url: "https://example.com/" }) }),
   describe: tool({
@@ -57,6 +58,7 @@ test("a program reads and makes small files, and passes on binaries and links", 
   expect(
     await value("const note = await tools.k.note(); return [await note.text(), await tools.k.length(note)]"),
   ).toEqual(["añ你", 3]);
+  expect(await value("return (await tools.k.wide()).text()")).toBe("añ你");
   expect(await value(codeOf("(await tools.k.whole()).text()"))).toBe("too_large");
   expect(await value(codeOf("(await tools.k.raw()).text()"))).toBe("invalid_input");
   const described =

@@ -3,10 +3,10 @@ import { closeSync, openSync } from "node:fs";
 import { appendFile, symlink, truncate, writeFile } from "node:fs/promises";
 import { collectFile } from "toolroom";
 import { expect, test } from "vitest";
-import { Root } from "../../../node/toolkits/files/root.js";
-import { walk } from "../../../node/toolkits/files/walk.js";
-import { collect, failure } from "../../support/room.js";
-import { stage, utf16 } from "./files-stage.js";
+import { Root } from "../../../../node/toolkits/files/root.js";
+import { walk } from "../../../../node/toolkits/files/walk.js";
+import { collect, failure } from "../../../support/room.js";
+import { stage, utf16 } from "./stage.js";
 
 const PART = 256 * 1024;
 

@@ -86,6 +86,7 @@ test("a workspace keeps one caller's state, from runs that succeed, one at a tim
   const workspace = "w";
   expect(await Promise.all([1, 2, 3].map(() => value(count, { workspace })))).toEqual([1, 2, 3]);
   await failure(run("state.n = 50; null.x", { workspace }), "failed");
+  expect((await failure(run("state = 5", { workspace }), "failed")).message).toContain("must be an object");
   const error = await failure(run('state = { text: "x".repeat(100) }', { workspace }), "too_large");
   expect(error.data.limit).toBe("maxStateBytes");
   expect(await value(count, { workspace, by: await place.connect({ name: "caller" }) })).toBe(4);

@@ -4,7 +4,7 @@ import { isRecord } from "../../../protocol/content.js";
 import { messageOf } from "../../../protocol/errors.js";
 import { matches } from "../../../protocol/grants.js";
 import { oneLine } from "../../../src/agent/text.js";
-import { legalNames, prove } from "../../../src/toolkit/imported.js";
+import { legalNames, prove } from "../../../src/imported.js";
 import { type AnyToolkit, type Context, type Middleware, stream, type Tool, toolkit } from "../../index.js";
 import type { Listing } from "./listing.js";
 import type { Settings } from "./options.js";

@@ -1,4 +1,4 @@
-import { prove } from "../../../src/toolkit/imported.js";
+import { prove } from "../../../src/imported.js";
 import { type Middleware, ToolError, toolkit } from "../../index.js";
 import { checkCredentials } from "../credentials/credential.js";
 import { Keyring } from "../credentials/keyring.js";

@@ -1,9 +1,9 @@
 // Tools that were described elsewhere, of which any may be broken or oddly named.
-import { isToolError } from "../../protocol/errors.js";
-import { TOOL_NAME } from "../../protocol/names.js";
-import { fingerprint } from "../agent/names.js";
-import type { Tool } from "./tool.js";
-import type { DefineToolkit } from "./toolkit.js";
+import { isToolError } from "../protocol/errors.js";
+import { TOOL_NAME } from "../protocol/names.js";
+import { fingerprint } from "./agent/names.js";
+import type { Tool } from "./toolkit/tool.js";
+import type { DefineToolkit } from "./toolkit/toolkit.js";
 
 /** Throws if hosting the tool would. A toolkit reads all its schemas at its first call, whichever tool that names. */
 export async function prove(tool: Tool, toolkit: DefineToolkit): Promise<void> {

@@ -106,3 +106,14 @@ test("isToolError tells a ToolError from anything else", () => {
   const values = [new ToolError("a", "b"), new Error("b"), { code: "a", name: "ToolError" }, null, "a"];
   expect(values.map(isToolError)).toEqual([true, false, false, false, false]);
 });
+
+test("an error's data loses fields that are named as secrets, and keeps a page token", async () => {
+  const data = { token: "aaaa-1", refresh_token: "bbbb-2", privateKey: "cccc-3", nextPageToken: "page-2" };
+  const kit = toolkit({
+    name: "k",
+    tools: { t: tool({ run: () => Promise.reject(new ToolError("no", "No.", { data })) }) },
+  });
+  const error = await kit.call("t").catch((error) => error);
+  expect(JSON.stringify(error.data)).not.toMatch(/aaaa|bbbb|cccc/);
+  expect(error.data.nextPageToken).toBe("page-2");
+});

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Room } from "../../index.js";
 import { messageOf } from "../format.js";
 import { Icon } from "../parts/icon.js";
@@ -33,13 +33,16 @@ export function CallForm({ room, name, bench, to, obstacle, onStart }: Props) {
     else complain({ draft, text: "This tool takes no file." });
   });
 
-  useEffect(() => {
-    const onKeyDown = ({ key, ctrlKey, metaKey, target }: KeyboardEvent): void => {
+  useLayoutEffect(() => {
+    const onKeyDown = (event: KeyboardEvent): void => {
+      const { key, ctrlKey, metaKey, target } = event;
       // While a request is being answered, these keys are not meant for this form.
       if ((target as Element).closest(".requests")) return;
-      if (key === "Enter" && (ctrlKey || metaKey) && !(target instanceof HTMLAnchorElement))
+      if (key === "Enter" && (ctrlKey || metaKey)) {
+        event.preventDefault();
         form.current?.requestSubmit();
-      else if (key === "Escape" && form.current?.contains(target as Node)) bench.run?.cancel();
+      } else if (key === "Escape" && !event.isComposing && !(target as Element).matches("[type=search], select"))
+        bench.run?.cancel();
     };
     addEventListener("keydown", onKeyDown);
     return () => removeEventListener("keydown", onKeyDown);

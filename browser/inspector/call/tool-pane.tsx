@@ -31,9 +31,10 @@ export function ToolPane({ visit, name, hostId }: { visit: Visit; name: string; 
   if (!bench) {
     if (hostId !== undefined && !addressed) return null;
     return (
-      <Empty icon="search" title="Nobody hosts this tool">
+      <Empty icon="search" title="Nobody offers this tool">
         <p>
-          <code>{name}</code> opens here as soon as somebody does{visit.place.keyed && ", if the token may call it"}.
+          <code>{name}</code> opens here as soon as somebody does{visit.place.keyed && ", if the token may call it"}. If
+          its toolkit is unlisted, open it from its host under Participants.
         </p>
         <Link class="button" to={{}}>
           Back to the overview

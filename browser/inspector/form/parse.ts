@@ -14,5 +14,6 @@ export function parseJson(text: string): JsonValue {
 export function parseNumber(text: string): number {
   const plain = text.trim().replace(/^\+/, "");
   if (!/^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain)) throw new SyntaxError("Enter a number, such as 12 or 0.5.");
-  return parseJson(/^-?\d+$/.test(plain) ? String(BigInt(plain)) : String(Number(plain))) as number;
+  if (!Number.isFinite(Number(plain))) throw new SyntaxError("That number is too large for JSON.");
+  return /^-?\d+$/.test(plain) ? (parseJson(String(BigInt(plain))) as number) : Number(plain);
 }

@@ -1,10 +1,14 @@
 import { type CallEvent, isToolError, type Room } from "../../index.js";
 import { messageOf } from "../format.js";
 import { Store } from "../store.js";
+import { Lag } from "./lag.js";
 import { Rates } from "./rates.js";
 
 export const MAX_ROWS = 5000;
-const REDRAW_DELAY = 100;
+const REDRAW_DELAY = 50;
+/** Nobody can read rows that go by faster than this many a second, so they are drawn less often. */
+const FLOOD = 100;
+const FLOOD_DELAY = 300;
 
 export interface Row {
   /** `unknown`: its end may be among events that were missed. */
@@ -31,6 +35,7 @@ export class CallLog extends Store {
   failures = 0;
   missed = 0;
   rates = new Rates();
+  lag = new Lag();
   #all: Row[] = [];
   #failed: Row[] = [];
   readonly #open = new Map<string, Row>();
@@ -39,7 +44,12 @@ export class CallLog extends Store {
 
   constructor(room: Pick<Room, "observe" | "on">) {
     super();
-    room.on("status", (status) => status === "reconnecting" && this.#doubtAll());
+    room.on("status", (status) => {
+      if (status !== "reconnecting") return;
+      // The next server may have another clock.
+      this.lag = new Lag();
+      this.#doubtAll();
+    });
     this.#watch(room).catch((error: unknown) => {
       this.state = isToolError(error) && error.code === "denied" ? "denied" : "failed";
       this.problem = messageOf(error);
@@ -70,7 +80,8 @@ export class CallLog extends Store {
   async #watch(room: Pick<Room, "observe">): Promise<void> {
     for await (const event of room.observe()) {
       this.#add(event);
-      this.changedSoon(REDRAW_DELAY);
+      this.lag.note(event.time, Date.now());
+      this.changedSoon(this.rates.latest > FLOOD ? FLOOD_DELAY : REDRAW_DELAY);
     }
   }
 

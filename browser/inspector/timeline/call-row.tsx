@@ -25,9 +25,7 @@ export function CallRow({ row: { state, event, startedAt, seenAt } }: { row: Row
       <td class="time" title={`Call ${callId}`}>
         {formatTime(startedAt)}
       </td>
-      <td class="name">
-        <Link to={{ tool: name }}>{name}</Link>
-      </td>
+      <td class="name">{name.startsWith("person.") ? name : <Link to={{ tool: name }}>{name}</Link>}</td>
       <td class="caller" title={caller.subject}>
         <bdi>{nameOf(caller)}</bdi>
         {onBehalfOf && <span class="quiet"> for {onBehalfOf.name ?? onBehalfOf.subject}</span>}

@@ -7,6 +7,8 @@ export interface Second {
 
 /** How many calls ended in each second of the last minute. */
 export class Rates {
+  /** The calls so far of the last second that had any. */
+  latest = 0;
   readonly #seconds = new Map<number, Second>();
 
   count(now: number, failed: boolean): void {
@@ -17,7 +19,7 @@ export class Rates {
       second = { calls: 0, failures: 0 };
       this.#seconds.set(at, second);
     }
-    second.calls++;
+    this.latest = ++second.calls;
     if (failed) second.failures++;
   }
 

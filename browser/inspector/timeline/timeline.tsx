@@ -52,13 +52,14 @@ function NoCalls({ log, filtered }: { log: CallLog; filtered: boolean }) {
 
 export function Timeline({ log }: { log: CallLog }) {
   useStore(log);
-  useTick(log.running > 0 ? 200 : 1000);
+  useTick(log.running > 0 ? 500 : 1000);
   const [kind, setKind] = useState<RowKind>("all");
   const [query, setQuery] = useState("");
   const [hold, setHold] = useState<Hold>();
   const [size, setSize] = useState<"shut" | "normal" | "tall">("normal");
   const stop = (by: Hold["by"]): void =>
     setHold({ by, rows: { all: log.rows("all"), running: log.rows("running"), failed: log.rows("failed") } });
+  const behind = log.lag.seconds(Date.now());
   const watching = log.state === "watching";
   const rows = watching ? matching(hold?.rows[kind] ?? log.rows(kind), query) : [];
   const tab = (label: string, count: number, look = "") => (
@@ -94,6 +95,7 @@ export function Timeline({ log }: { log: CallLog }) {
               onInput={(event) => setQuery(event.currentTarget.value)}
             />
             {hold && <span class="badge warn">paused</span>}
+            {behind >= 2 && <span class="badge warn">{behind} s behind</span>}
             {log.missed > 0 && (
               <span class="badge warn" title="This page fell behind, so the server left these out.">
                 {formatCount(log.missed)} events missed

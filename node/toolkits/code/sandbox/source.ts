@@ -1,4 +1,4 @@
-import type * as Sucrase from "sucrase";
+import type { transform as Transform } from "sucrase";
 import { Unreadable } from "./engine.js";
 
 /** A function expression with the program's own line numbers. A model's code fence around it is taken off. */
@@ -13,7 +13,7 @@ export function mayHaveTypeArguments(source: string): boolean {
 }
 
 /** Leaves every line where it was. */
-export function stripTypes(source: string, { transform }: typeof Sucrase): string {
+export function stripTypes(source: string, transform: typeof Transform): string {
   try {
     return transform(source, { transforms: ["typescript"], disableESTransforms: true, keepUnusedImports: true }).code;
   } catch (error) {

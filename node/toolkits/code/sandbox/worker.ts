@@ -43,8 +43,8 @@ async function start({ code, catalog, state }: Start): Promise<void> {
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
   }
-  const loaded = await loadSucrase();
-  turn(() => engine.start(stripTypes(source, loaded), catalog, state));
+  const { transform } = await loadSucrase();
+  turn(() => engine.start(stripTypes(source, transform), catalog, state));
 }
 
 async function deliver(message: Replies): Promise<void> {

@@ -1,7 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { expect, onTestFinished } from "vitest";
+import { Command } from "commander";
+import { expect, onTestFinished, vi } from "vitest";
+import { report } from "../../../node/cli/exit.js";
 import { CLI } from "../../support/cli.js";
 
 /** A zombie, which no init has collected yet, has ended. */
@@ -21,6 +23,33 @@ export const ended = (pids: number[]) => expect.poll(() => pids.filter(isRunning
 export const STUBBORN = { command: "sh", args: ["-c", "trap '' TERM; sleep 60 & echo $$ $!; wait"] };
 
 export const pidsIn = (text: string): number[] => text.trim().split(" ").map(Number);
+
+/** Runs the command that `define` makes in this process, which saves the start of another. One at a time. */
+export async function runHere(define, args: string[], { env, cwd = "." }) {
+  const before = process.cwd();
+  const result = { status: 0, stdout: "", stderr: "" };
+  const spies = ["stdout", "stderr"].map((name) =>
+    vi.spyOn(process[name], "write").mockImplementation((text, written?) => {
+      result[name] += text;
+      written?.();
+      return true;
+    }),
+  );
+  // Signals stay the test runner's own.
+  spies.push(vi.spyOn(process, "on").mockReturnThis());
+  const command = new Command();
+  define(command);
+  process.chdir(cwd);
+  try {
+    await command.parseAsync(["--url", env.TOOLROOM_URL, ...args], { from: "user" });
+  } catch (error) {
+    result.status = report(error, false);
+  } finally {
+    process.chdir(before);
+    for (const spy of spies) spy.mockRestore();
+  }
+  return result;
+}
 
 /** The flags of `script` are those of util-linux. */
 export const HAS_PTY = process.platform === "linux";

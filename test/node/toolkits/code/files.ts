@@ -8,7 +8,9 @@ const MiB = 2 ** 20;
 const bytes = Buffer.alloc(20 * MiB, "0123456789abc");
 const digest = (data) => createHash("sha256").update(data).digest("hex");
 
-const tools = {
+const some = bytes.subarray(0, 5 * MiB);
+
+const toolsOf = (bytes) => ({
   whole: tool({ output: content("file"), run: () => file({ name: "résumé 🙂.bin", data: bytes }) }),
   read: tool({ output: stream("file"), run: () => streamFile(new File([bytes], "big.bin")) }),
   note: tool({ run: () => file({ name: "a.txt", mimeType: "text/plain", data: "añ你" }) }),
@@ -29,10 +31,10 @@ const tools = {
       return [params.path, hash.digest("hex")];
     },
   }),
-};
+});
 
 test("a file larger than the sandbox passes from tool to tool", async () => {
-  const { value } = await stage(tools, { limits: { maxMemoryBytes: 16 * MiB } });
+  const { value } = await stage(toolsOf(bytes), { limits: { maxMemoryBytes: 16 * MiB } });
   const [handle, described, written] = await value(`const whole = await tools.k.whole();
     return [whole, await tools.k.describe(whole), await tools.k.write(await tools.k.read(), { params: { path: "b" } })];`);
   expect(handle).toEqual({ type: "file", name: "résumé 🙂.bin", mimeType: "application/octet-stream", size: 20 * MiB });
@@ -41,11 +43,11 @@ test("a file larger than the sandbox passes from tool to tool", async () => {
 });
 
 test("maxFileBytes bounds what is held, and not what is piped", async () => {
-  const { run, value } = await stage(tools, { limits: { maxFileBytes: MiB } });
+  const { run, value } = await stage(toolsOf(some), { limits: { maxFileBytes: MiB } });
   expect(await value(codeOf("tools.k.read()"))).toBe("too_large");
   expect(await value(codeOf("tools.k.whole()"))).toBe("too_large");
   expect(await run('return tools.k.write(tools.k.read(), { params: { path: "b" } })')).toMatchObject({
-    value: ["b", digest(bytes)],
+    value: ["b", digest(some)],
     calls: [
       { name: "k.read", outcome: "ok" },
       { name: "k.write", outcome: "ok" },
@@ -54,7 +56,7 @@ test("maxFileBytes bounds what is held, and not what is piped", async () => {
 });
 
 test("a program reads and makes small files, and passes on binaries and links", async () => {
-  const { run, value } = await stage(tools);
+  const { run, value } = await stage(toolsOf(some));
   expect(
     await value("const note = await tools.k.note(); return [await note.text(), await tools.k.length(note)]"),
   ).toEqual(["añ你", 3]);

@@ -66,7 +66,9 @@ test("maxMemoryBytes holds for small pieces, for one large piece and for open ca
   await exceeds(run, "new ArrayBuffer(100e6);", "too_large", "maxMemoryBytes");
   const hoard = 'const text = "x".repeat(5e5); for (;;) { tools.k.slow({ text }); await tools.k.add({ a: 1, b: 1 }) }';
   await exceeds(run, hoard, "too_large", "maxMemoryBytes");
-  expect(await value('let n = 0; for (let i = 0; i < 100; i++) n += "x".repeat(1e6).length; return n')).toBe(1e8);
+  expect(
+    await value('let n = 0; for (let i = 0; i < 100; i++) n += "x".repeat(1e3).repeat(1e3).length; return n'),
+  ).toBe(1e8);
 });
 
 test("an allocation that is beyond the engine's reach ends the program too", async () => {

@@ -6,8 +6,10 @@ import { content, stream, tool, toolkit } from "toolroom";
 import ts from "typescript";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { define } from "../../../../node/cli/commands/types.js";
 import { folderWith, roomWith, runCli, startCli } from "../../../support/cli.js";
 import { add } from "../../../support/room.js";
+import { runHere } from "../processes.js";
 import { stage } from "./stage.js";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -102,7 +104,7 @@ test("toolroom types writes contracts that compile and call the room", { timeout
   expect(await described("copy")).toEqual(await described("k"));
   await copy.stop();
 
-  const [one, none] = await Promise.all([runCli(["types", "class"], { env }), runCli(["types", "nope"], { env })]);
+  const [one, none] = [await runHere(define, ["class"], { env }), await runHere(define, ["nope"], { env })];
   expect(one.stdout.match(/^export const \w+/gm)).toEqual(["export const classToolkit"]);
   expect(none).toMatchObject({ status: 4, stderr: expect.stringContaining('"nope"') });
 });

@@ -1,49 +1,22 @@
 import { randomBytes } from "node:crypto";
 import { mkdir, readdir, readFile, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { Command } from "commander";
 import { file, stream, tool, toolkit } from "toolroom";
 import { filesToolkit } from "toolroom/toolkits";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { define } from "../../../../node/cli/commands/cp.js";
-import { report } from "../../../../node/cli/exit.js";
 import { folderWith, latch, roomWith, runCli, startCli } from "../../../support/cli.js";
 import { aborted } from "../../../support/room.js";
-import { atTerminal, HAS_PTY } from "../processes.js";
+import { atTerminal, HAS_PTY, runHere } from "../processes.js";
 
 const ODD = "résumé 报告🙂 a:b.bin";
 const tree = async (folder: string) => (await readdir(folder, { recursive: true })).sort();
 
-/** Runs the command in this process, which saves the start of another. One at a time. */
-async function cpHere(args: string[], url: string, cwd: string) {
-  const before = process.cwd();
-  let stderr = "";
-  const spies = [
-    vi.spyOn(process, "on").mockReturnThis(),
-    vi.spyOn(process.stderr, "write").mockImplementation((text) => {
-      stderr += text;
-      return true;
-    }),
-  ];
-  const command = new Command();
-  define(command);
-  process.chdir(cwd);
-  try {
-    await command.parseAsync(["--url", url, ...args], { from: "user" });
-    return { status: 0, stderr };
-  } catch (error) {
-    return { status: report(error, false), stderr };
-  } finally {
-    process.chdir(before);
-    for (const spy of spies) spy.mockRestore();
-  }
-}
-
 async function stage(there = {}, here = {}, options = {}) {
-  const { room, url } = await roomWith();
+  const { room, env } = await roomWith();
   const [root, cwd] = [await folderWith(there), await folderWith(here)];
   await room.host(await filesToolkit({ root, ...options }));
-  return { root, cwd, cp: (...args: string[]) => cpHere(args, url, cwd) };
+  return { root, cwd, cp: (...args: string[]) => runHere(define, args, { env, cwd }) };
 }
 
 /** A peer whose file stops halfway, until `release` opens. */
@@ -114,7 +87,7 @@ test("a name in a peer's listing is never a path", async () => {
   const list = tool({ run: () => ({ path: ".", entries: [{ name: "../kept", path: "../kept", type: "file" }] }) });
   const { env, cwd, release } = await halting({ list });
   release.open();
-  const { status, stderr } = await cpHere(["-r", ":", "into"], env.TOOLROOM_URL, cwd);
+  const { status, stderr } = await runHere(define, ["-r", ":", "into"], { env, cwd });
   expect([status, stderr]).toEqual([1, expect.stringContaining("cannot be a file's name")]);
   expect(await readFile(join(cwd, "kept"), "utf8")).toBe("old");
 });

@@ -35,24 +35,17 @@ type Fields = Record<string, unknown>;
 export async function readMcpConfig(path: string): Promise<McpEntry[]> {
   const what = `--mcp-config ${path}`;
   const text = await readTextFile(path, what);
-  const errors: ParseError[] = [];
-  const file: unknown = parse(text, errors, { allowTrailingComma: true });
-  const [fault] = errors;
-  if (fault) {
-    const line = text.slice(0, fault.offset).split(/\r\n?|\n/).length;
-    const code = printParseErrorCode(fault.error);
-    const words = code.replace(/\B[A-Z]/g, " $&").toLowerCase();
-    const advice = /Escape|Unicode/.test(code) ? " Write each \\ of a path twice." : "";
-    throw new UsageError(`${what} is not JSON: ${words} in line ${line}.${advice}`);
-  }
+  const file = /\.ya?ml$/i.test(path) ? await readYaml(text, what) : readJson(text, what);
   const root = isRecord(file) ? file : {};
-  const lists = [root.mcpServers, root.servers, (root.mcp as Fields)?.servers, root.context_servers].filter(isRecord);
+  const mcp = isRecord(root.mcp) ? root.mcp : undefined;
+  const places = [root.mcpServers, root.servers, mcp?.servers ?? mcp, root.context_servers];
+  const lists = places.map(byName).filter(isRecord);
   // Plugins leave out the outer object.
   const isBare = Object.values(root).some((each) => isRecord(each) && ("command" in each || "url" in each));
   if (lists.length === 0 && !isBare) throw new UsageError(`${what} has no object named mcpServers or servers.`);
   const folder = dirname(resolve(path));
   const workspace = /^\.(vscode|cursor|roo|gemini|zed)$/.test(basename(folder)) ? dirname(folder) : folder;
-  const inputs = [root.inputs, (root.mcp as Fields)?.inputs].flat().filter(isRecord);
+  const inputs = [root.inputs, mcp?.inputs].flat().filter(isRecord);
   const isOn = (value: unknown): boolean => value === true || value === "true";
   return (lists.length > 0 ? lists : [root])
     .flatMap((list) => Object.entries(list))
@@ -61,8 +54,46 @@ export async function readMcpConfig(path: string): Promise<McpEntry[]> {
     .map(([key, entry]) => ({ key, read: () => readEntry(entry, workspace, inputs) }));
 }
 
-async function readEntry(entry: unknown, workspace: string, inputs: Fields[]): Promise<McpServer> {
-  if (!isRecord(entry)) throw new Error("Its entry is no object.");
+function readJson(text: string, what: string): unknown {
+  const errors: ParseError[] = [];
+  // A README often shows the members without their braces.
+  const file: unknown = parse(/^\s*"/.test(text) ? `{${text}\n}` : text, errors, { allowTrailingComma: true });
+  const [fault] = errors;
+  if (!fault) return file;
+  const line = text.slice(0, fault.offset).split(/\r\n?|\n/).length;
+  const code = printParseErrorCode(fault.error);
+  const words = code.replace(/\B[A-Z]/g, " $&").toLowerCase();
+  const advice = /Escape|Unicode/.test(code) ? " Write each \\ of a path twice." : "";
+  throw new UsageError(`${what} is not JSON: ${words} in line ${line}.${advice}`);
+}
+
+async function readYaml(text: string, what: string): Promise<unknown> {
+  const { parseDocument } = await import("yaml");
+  // Every value stays text, so that `1.10` and `007` reach the server as they were written.
+  const document = parseDocument(text, { schema: "failsafe", customTags: ["null"], merge: true });
+  const [fault] = document.errors;
+  if (!fault) return document.toJS();
+  // Its own message quotes the line, which may hold a secret.
+  const words = fault.code.replaceAll("_", " ").toLowerCase();
+  throw new UsageError(`${what} is not YAML: ${words} in line ${fault.linePos?.[0].line}.`);
+}
+
+/** Continue keeps a list of servers, each with a `name`. */
+function byName(servers: unknown): unknown {
+  if (!Array.isArray(servers)) return servers;
+  return Object.fromEntries(servers.map((each, at) => [each?.name ?? `server-${at + 1}`, each]));
+}
+
+/** OpenCode writes the command as a list, and Zed once wrote it as an object. */
+function inCommonForm(entry: Fields): Fields {
+  const { command, args, env = entry.environment } = entry;
+  if (Array.isArray(command)) return { ...entry, command: command[0], args: command.slice(1).concat(args ?? []), env };
+  return isRecord(command) ? { ...entry, ...command, command: command.path } : { ...entry, env };
+}
+
+async function readEntry(given: unknown, workspace: string, inputs: Fields[]): Promise<McpServer> {
+  if (!isRecord(given)) throw new Error("Its entry is no object.");
+  const entry = inCommonForm(given);
   const text = (value: unknown, field: string): string => {
     if (typeof value === "object") throw new Error(`Its ${field} holds something other than text.`);
     return expand(String(value), workspace, inputs);

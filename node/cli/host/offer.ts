@@ -5,6 +5,7 @@ import { UsageError } from "../exit.js";
 import { joinRoom, type RoomFlags } from "../room.js";
 import { aborted, unlessAborted } from "../signals.js";
 import { say } from "../terminal.js";
+import type { LateToolkit } from "./source.js";
 import { crashed } from "./strays.js";
 
 export interface OfferFlags extends RoomFlags {
@@ -14,8 +15,8 @@ export interface OfferFlags extends RoomFlags {
   drain?: number;
 }
 
-export interface Offering {
-  readonly kit: AnyToolkit;
+export interface Offering<Kit = AnyToolkit | LateToolkit> {
+  readonly kit: Kit;
   readonly options?: HostOptions;
 }
 
@@ -29,6 +30,7 @@ export async function offer(offerings: Offering[], flags: OfferFlags, signal: Ab
   if (twice) throw new UsageError(`Two toolkits are named ${twice.name}. Rename one.`);
   // Under the same name, a host that was killed and started again takes over at once, and is not ambiguous.
   const room = await joinRoom({ ...flags, name: flags.name || `${kits[0]?.name}@${hostname().slice(0, 64)}` }, signal);
+  const ready = offerings.filter((each): each is Offering<AnyToolkit> => !("started" in each.kit));
   let { drain } = flags;
   const crash = crashed().then((end) => {
     drain = 0;
@@ -36,13 +38,14 @@ export async function offer(offerings: Offering[], flags: OfferFlags, signal: Ab
   });
   try {
     if (turn) {
-      for (const each of offerings)
+      for (const each of ready)
         await (await unlessAborted(signal, host(room, each, { ...flags, unlisted: true }))).stop();
       await unlessAborted(signal, turn());
     }
-    await unlessAborted(signal, Promise.all(offerings.map((each) => host(room, each, flags))));
+    await unlessAborted(signal, Promise.all(ready.map((each) => host(room, each, flags))));
     const { name, id } = room.self;
-    say(`Hosting ${kits.map(summary).join(", ")} as ${name || id}.`);
+    say(`Hosting ${ready.map(({ kit }) => summary(kit)).join(", ")} as ${name || id}.`);
+    for (const { kit, options } of offerings) if ("started" in kit) void hostLate(room, { kit, options }, flags);
     room.on("status", (status) => {
       if (status !== "closed")
         say(status === "connected" ? "Connected again." : "The connection is lost. Trying again.");
@@ -57,7 +60,7 @@ export async function offer(offerings: Offering[], flags: OfferFlags, signal: Ab
 
 async function host(
   room: Room,
-  { kit, options }: Offering,
+  { kit, options }: Offering<AnyToolkit>,
   { pool, concurrency, unlisted }: OfferFlags,
 ): Promise<Hosted> {
   try {
@@ -65,6 +68,15 @@ async function host(
   } catch (error) {
     throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
   }
+}
+
+async function hostLate(room: Room, { kit: late, options }: Offering<LateToolkit>, flags: OfferFlags): Promise<void> {
+  const kit = await late.started;
+  if (!kit) return;
+  await host(room, { kit, options }, flags).then(
+    () => say(`Hosting ${summary(kit)} too.`),
+    (error: unknown) => say(`${kit.name} is skipped. ${messageOf(error)}`),
+  );
 }
 
 function summary({ name, tools }: AnyToolkit): string {

@@ -40,10 +40,20 @@ export function checkClusterOptions(options: ClusterOptions & { server?: object 
 export function readRedisUrl(text: string): URL {
   const address = text.trim().replace(/^valkey/i, "redis");
   const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (url && /^rediss?:$/.test(url.protocol) && url.hostname && /^\/?\d*$/.test(url.pathname) && !url.hash) return url;
+  const isAddress = url && /^rediss?:$/.test(url.protocol) && url.hostname && /^\/?\d*$/.test(url.pathname);
+  if (isAddress && !url.hash && isPercentEncoded(`${url.username}:${url.password}`)) return url;
   throw new TypeError(
     "redis must be an address such as redis://host:6379 or rediss://user:password@host:6380/0, with the password percent-encoded.",
   );
+}
+
+function isPercentEncoded(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** A bare host takes the scheme and the port of the server. */

@@ -18,6 +18,8 @@ const POOL = { keepAlive: true, timeout: 4000 };
 /** `greet` makes a node look at Redis now, and `owns` asks whether it has a room. */
 export type Question = Order | { type: "greet" } | { type: "owns"; room: string };
 
+class Silence extends Error {}
+
 /** The other nodes. They are spoken to directly, so that they can be while Redis is down. */
 export class Peers {
   /** As Redis last told of them. */
@@ -42,7 +44,7 @@ export class Peers {
   async ask(peer: Peer, question: Question): Promise<unknown[]> {
     const body = JSON.stringify(question);
     const request = this.open(peer, "POST", this.#path + PEER_ROUTE, {}, hash(body));
-    const timer = setTimeout(() => request.destroy(new Error("It did not answer.")), ANSWER_TIMEOUT);
+    const timer = setTimeout(() => request.destroy(new Silence("It did not answer.")), ANSWER_TIMEOUT);
     try {
       const [response] = (await once(request.on("error", () => {}).end(body), "response")) as [IncomingMessage];
       const text = await readText(response, MAX_ANSWER_BYTES);
@@ -51,6 +53,14 @@ export class Peers {
     } finally {
       clearTimeout(timer);
     }
+  }
+
+  /** Whether it neither answers nor refuses, as when its process is frozen or its machine has vanished. */
+  isSilent(peer: Peer): Promise<boolean> {
+    return this.ask(peer, { type: "owns", room: "" }).then(
+      () => false,
+      (error: NodeJS.ErrnoException) => error instanceof Silence || error.code === "EHOSTUNREACH",
+    );
   }
 
   /** All that they answered, and the origins of those that did not. */

@@ -37,6 +37,8 @@ export class Relay {
   readonly #open = new Set<Open>();
   /** The nodes that the log has been told of, since each was last reached. */
   readonly #unreached = new Set<string>();
+  /** The nodes without a lease that are being asked whether they still run. */
+  readonly #doubted = new Set<string>();
   #waiting = 0;
   #closed = false;
 
@@ -80,7 +82,9 @@ export class Relay {
   keepOnly(alive: readonly Peer[]): void {
     const ids = new Set(alive.map(({ id }) => id));
     for (const { peer, passage, resumes } of this.#open) {
-      if (!ids.has(peer.id) && (resumes || !passage.accepted)) passage.cut();
+      if (ids.has(peer.id)) continue;
+      if (resumes || !passage.accepted) passage.cut();
+      else void this.#cutIfSilent(peer);
     }
     for (const id of this.#unreached) if (!ids.has(id)) this.#unreached.delete(id);
   }
@@ -93,6 +97,15 @@ export class Relay {
   close(): void {
     this.#closed = true;
     for (const { passage } of this.#open) passage.cut();
+  }
+
+  /** A gateway's call cannot resume, so it stays with a node that has only lost Redis, or has answered and left. */
+  async #cutIfSilent(peer: Peer): Promise<void> {
+    if (this.#doubted.has(peer.id)) return;
+    this.#doubted.add(peer.id);
+    const isSilent = await this.#settings.peers.isSilent(peer);
+    this.#doubted.delete(peer.id);
+    if (isSilent) for (const open of this.#open) if (open.peer.id === peer.id) open.passage.cut();
   }
 
   async #pass(room: string, client: Duplex, begin: (peer: Peer) => Passage, resumes: boolean) {

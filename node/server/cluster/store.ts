@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { isIP } from "node:net";
 import { Redis } from "ioredis";
 import { messageOf } from "../../../protocol/errors.js";
 import { type Ban, type Bans, isForgotten, supersedes } from "../operator/bans.js";
@@ -10,6 +11,11 @@ import { BEAT, CLAIM, WRITE_BANS } from "./scripts.js";
 const RECONNECT_PAUSE = 100;
 const CONNECT_TIMEOUT = 5000;
 const LEAST_COMMAND_TIMEOUT = 2000;
+const ADVICE: [symptom: RegExp, advice: string][] = [
+  [/NOAUTH/, "Give its password, as in redis://:password@host:6379."],
+  [/SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/, "Name your certificate authority's file in NODE_EXTRA_CA_CERTS."],
+  [/ECONNRESET|ETIMEDOUT|WRONG_VERSION/, "Check its port, and whether that speaks TLS (rediss://) or not (redis://)."],
+];
 
 export interface Tally {
   readonly room: string;
@@ -42,7 +48,10 @@ export class Store {
     this.name = url.host;
     this.#prefix = `${prefix}:v1:`;
     this.#leaseTime = Math.ceil(leaseTime);
+    const host = url.hostname.replace(/^\[|\]$/g, "");
     this.#redis = new Redis(url.href, {
+      // Hosted services choose the certificate and the database by this name, and Node sends none unless told to.
+      ...(url.protocol === "rediss:" && !isIP(host) && { tls: { servername: host } }),
       lazyConnect: true,
       protocol: 2,
       enableOfflineQueue: false,
@@ -72,7 +81,10 @@ export class Store {
       this.#failure ??= error;
     });
     const failure = this.#failure as NodeJS.ErrnoException | undefined;
-    if (failure) throw new Error(messageOf(failure) || failure.code);
+    if (!failure) return;
+    const reason = (messageOf(failure) || String(failure.code)).trim().replace(/\.$/, "");
+    const [, advice = ""] = ADVICE.find(([symptom]) => symptom.test(`${failure.code} ${reason}`)) ?? [];
+    throw new Error(`${reason}. ${advice}`.trim());
   }
 
   /** Why a command failed. Without a connection ioredis only speaks of its own options. */

@@ -94,6 +94,39 @@ test("any node serves a gateway's request: values, uploads, streams, refusals an
   expect(await other.operator.rooms()).toMatchObject([{ node: owner.origin }]);
 });
 
+test("when an owner freezes, its gateway calls end as lost, and the SDK's resume elsewhere", async () => {
+  const { nodes, redis } = await startCluster(1);
+  const [other] = nodes;
+  const env = { TOOLROOM_SECRET: secret, TOOLROOM_REDIS: redis.url, TOOLROOM_LEASE_TIME: "1s" };
+  const owner = startCli(["serve", "--port", "0"], { env });
+  const url = (await owner.printed("stdout", /ws:.*\n/)).trim();
+  await enter(`${url}/rooms/demo`, { token: await other.token(ALL) });
+  const { post, state, running } = await hostAt(other.server.url, other);
+  const [request, call] = [post(other, "wait"), (await other.join(ALL)).call("k.wait")];
+  await running(2);
+  owner.child.kill("SIGSTOP");
+  state.finish.open();
+  expect(await call).toEqual({ done: true });
+  const response = await request;
+  expect([response.status, (await response.json()).error.code]).toEqual([502, "lost"]);
+  expect([(await post(other, "echo")).status, state.runs]).toEqual([200, 2]);
+});
+
+test("a gateway call stays with an owner that has only lost Redis", async () => {
+  const { nodes, redis, add } = await startCluster(1, { leaseTime: 600 });
+  const line = await startProxy(() => redis.url);
+  onTestFinished(line.close);
+  const owner = await add({ redis: line.url.replace("ws", "redis") });
+  const { post, state, running } = await hostAt(owner.server.url, owner);
+  const request = post(nodes[0], "wait");
+  await running(1);
+  line.part();
+  await until(async () => expect(await nodes[0].operator.rooms()).toEqual([]));
+  state.finish.open();
+  expect((await request).status).toBe(200);
+  line.mend();
+});
+
 test("a long call's heartbeats pass the hop, and the owner's acknowledgement does not", async () => {
   const [owner, other] = (await startCluster(2)).nodes;
   const { state } = await hostAt(owner.server.url, owner);

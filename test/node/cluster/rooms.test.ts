@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import http from "node:http";
+import tls from "node:tls";
 import { createServer } from "toolroom/server";
 import { expect, onTestFinished, test } from "vitest";
 import { signHop } from "../../../node/server/cluster/hop.js";
@@ -158,13 +159,29 @@ test("a Redis that cannot be used stops the start, with the cause and without th
     [url.replace("ss%2F", ""), /WRONGPASS/],
     [`${url}/99`, /DB index/],
     [`redis://:hunter2@127.0.0.1:${await freePort()}`, /ECONNREFUSED/],
+    [url.replace(/:p.*@/, ""), /NOAUTH.*Give its password/],
     ["redis://:a/hunter2@127.0.0.1", /percent-encoded/],
+    ["redis://:100%hunter2@127.0.0.1", /percent-encoded/],
   ]) {
     const { message } = await failure(createServer({ port: 0, redis }));
     expect(message).toMatch(cause);
     expect(message).toMatch(/^redis /);
     expect(message).not.toContain("hunter2");
   }
+});
+
+test.each(["rediss", "valkeys"])("%s:// speaks TLS, and names the host that it wants", async (scheme) => {
+  const names = [];
+  const SNICallback = (name, answer) => {
+    names.push(name);
+    answer(new Error("No certificate."));
+  };
+  const redis = tls.createServer({ SNICallback }).listen(0, "127.0.0.1");
+  onTestFinished(() => void redis.close());
+  await once(redis, "listening");
+  const starting = createServer({ port: 0, redis: `${scheme}://localhost:${redis.address().port}` });
+  await expect(starting).rejects.toThrow(/^redis at localhost:\d+ cannot be used/);
+  expect(names).toEqual(["localhost"]);
 });
 
 test.each([{ advertise: "0.0.0.0" }, { advertise: "http://a/b" }, { redisPrefix: "" }, { leaseTime: Number.NaN }])(

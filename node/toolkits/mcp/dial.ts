@@ -29,7 +29,7 @@ const RECONNECTION = {
 const LONGEST_PAUSE = 30_000;
 
 /** The client opens a stream that ended cleanly again at once, which spins on a server that cannot hold one open. */
-function pacedReconnection(): ReconnectionScheduler {
+export function pacedReconnection(): ReconnectionScheduler {
   let last = -Infinity;
   let pause = 0;
   return (reconnect, delay, attempt) => {

@@ -11,13 +11,15 @@ export class Sessions {
   /** Told when a session has opened. */
   onOpened: ((session: Session) => void) | undefined;
   readonly #settings: Settings;
+  readonly #limit: number;
   /** By account, the least recently used first. */
   readonly #current = new Map<string, Session>();
   /** With those that were retired, and still serve a call. */
   readonly #all = new Set<Session>();
   #isClosed = false;
 
-  constructor(settings: Settings) {
+  constructor(settings: Settings, limit = MAX_SESSIONS) {
+    this.#limit = limit;
     this.#settings = settings;
   }
 
@@ -36,9 +38,9 @@ export class Sessions {
   #add(authorization: Authorization): Session {
     for (const each of this.#all) if (each.isClosed) this.#all.delete(each);
     for (const [id, each] of this.#current) if (!each.isUsable) this.#current.delete(id);
-    if (this.#current.size >= MAX_SESSIONS) {
+    if (this.#current.size >= this.#limit) {
       const spare = [...this.#current.values()].find((each) => each.isIdle && !each.onToolsChanged);
-      if (!spare) throw new ToolError("overloaded", `${this.#settings.name} is serving ${MAX_SESSIONS} accounts.`);
+      if (!spare) throw new ToolError("overloaded", `${this.#settings.name} is serving ${this.#limit} accounts.`);
       void spare.close();
     }
     const session = new Session(this.#settings, authorization);

@@ -2,7 +2,7 @@ import { readFile, stat } from "node:fs/promises";
 import { createRequire, register } from "node:module";
 import { relative } from "node:path";
 import { pathToFileURL } from "node:url";
-import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
+import { MessageChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import type { TransformFailure } from "esbuild";
 import { isRecord } from "../../../protocol/content.js";
 import { messageOf } from "../../../protocol/errors.js";
@@ -15,6 +15,17 @@ import { isOwnFile, type Stamped, stampOf } from "./stamps.js";
 const require = createRequire(import.meta.url);
 /** An export may be an array in an object, as a CommonJS file's is. */
 const NESTING = 3;
+
+/** Node 26 warns that `register` is deprecated, which no user can act on. Node 20 lacks its successor. */
+function registerHooks(port: MessagePort): void {
+  const warns = !process.noDeprecation;
+  if (warns) process.noDeprecation = true;
+  try {
+    register(built("cli-hooks.js"), { data: port, transferList: [port] });
+  } finally {
+    if (warns) process.noDeprecation = false;
+  }
+}
 
 /** The toolkits that the files export. `onFile` hears of each of the user's files that is imported, now or later. */
 export async function loadToolkits(paths: string[], onFile?: (file: Stamped) => void): Promise<AnyToolkit[]> {
@@ -31,7 +42,7 @@ export async function loadToolkits(paths: string[], onFile?: (file: Stamped) => 
   };
   files.on("message", note).unref();
   process.setSourceMapsEnabled(true);
-  register(built("cli-hooks.js"), { data: port2, transferList: [port2] });
+  registerHooks(port2);
 
   const kits = new Set<AnyToolkit>();
   for (const path of paths) {

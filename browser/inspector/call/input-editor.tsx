@@ -65,19 +65,11 @@ export function InputEditor({ bench }: { bench: Bench }) {
       )}
       {type !== "json" && type !== "link" && (
         <div class="editor">
-          <div class="editor-head">
-            <h3>Input</h3>
-            {type === "text" && stream && (
-              <label class="check">
-                <input
-                  type="checkbox"
-                  checked={draft.lines}
-                  onChange={(event) => bench.edit({ lines: event.currentTarget.checked })}
-                />
-                Each line is an item
-              </label>
-            )}
-          </div>
+          {types.length === 1 && (
+            <div class="editor-head">
+              <h3>Input</h3>
+            </div>
+          )}
           {type === "text" && (
             <textarea
               class="block"
@@ -86,6 +78,16 @@ export function InputEditor({ bench }: { bench: Bench }) {
               value={draft.text}
               onInput={(event) => bench.edit({ text: event.currentTarget.value })}
             />
+          )}
+          {type === "text" && stream && (
+            <label class="check">
+              <input
+                type="checkbox"
+                checked={draft.lines}
+                onChange={(event) => bench.edit({ lines: event.currentTarget.checked })}
+              />
+              Each line is an item
+            </label>
           )}
           {hasFile && <FilePicker file={draft.file} onChange={(file) => bench.edit({ file })} />}
           {type === "empty" && <p class="help">Nothing is sent.</p>}

@@ -95,7 +95,7 @@ export function Result({ run }: { run: Run | undefined }) {
         />
       )}
       <div ref={body} class="panel-body output" onScroll={onScroll}>
-        <Items output={output} numbered={streams === true} join={join === true} />
+        <Items output={output} numbered={output.count > 1} join={join === true} />
         {run.state === "ok" && output.count === 0 && <p class="help">The stream ended without an item.</p>}
         {error && <Failure error={error} />}
       </div>

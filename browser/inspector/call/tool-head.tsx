@@ -16,7 +16,7 @@ interface Props {
 export function ToolHead({ name, tool, hosts, hostId, choose }: Props) {
   const { select } = useContext(Navigation);
   const [only] = hosts.length === 1 && !choose ? hosts : [];
-  const about = [tool.title, tool.description].filter(Boolean).join(": ");
+
   return (
     <header class="pane-head">
       <h2 class="mono">
@@ -59,7 +59,12 @@ export function ToolHead({ name, tool, hosts, hostId, choose }: Props) {
           ))}
         </select>
       )}
-      {about && <p>{about}</p>}
+      {(tool.title || tool.description) && (
+        <p>
+          {tool.title && <strong>{tool.title}</strong>}
+          {tool.description}
+        </p>
+      )}
     </header>
   );
 }

@@ -6,8 +6,9 @@ import { listOf } from "./flatten.js";
 const bound = (value: unknown): number | undefined =>
   typeof value === "number" && Math.abs(value) < Number.MAX_SAFE_INTEGER ? value : undefined;
 
-function range(least: unknown, most: unknown, unit = ""): string | undefined {
+function range(least: unknown, most: unknown, noun?: string): string | undefined {
   const [low, high] = [bound(least), bound(most)];
+  const unit = noun ? ` ${noun}${(high ?? low) === 1 ? "" : "s"}` : "";
   if (low === undefined) return high === undefined ? undefined : `≤ ${high}${unit}`;
   if (high === undefined) return `≥ ${low}${unit}`;
   return `${low === high ? low : `${low} to ${high}`}${unit}`;
@@ -23,8 +24,8 @@ export function constraintsOf(schema: JsonObject): string[] {
     range(exclusiveMinimum === true || minimum, exclusiveMaximum === true || maximum),
     below !== undefined && `< ${below}`,
     typeof multipleOf === "number" && `steps of ${multipleOf}`,
-    range(schema.minLength, schema.maxLength, " long"),
-    range(schema.minItems, schema.maxItems, " items"),
+    range(schema.minLength, schema.maxLength, "character"),
+    range(schema.minItems, schema.maxItems, "item"),
     typeof pattern === "string" && pattern.length <= 40 && `/${pattern}/`,
   ].filter((hint) => typeof hint === "string");
 }

@@ -1,4 +1,5 @@
 // Takes the README's picture. It is saved only with: SAVE_PICTURE=1 npx vitest run test/browser/inspector/picture
+// It looks best with the fonts Inter and JetBrains Mono installed.
 import { writeFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { failure } from "../../support/server.js";

@@ -22,8 +22,8 @@ export function guest(
 ): Guest {
   /** The host parses this much between its other work. */
   const BATCH_LENGTH = 1 << 20;
-  /** This many calls are worth a message of their own. */
-  const EARLY_BATCH = 32;
+  /** This many calls are worth a message of their own, which wakes the host, the server and the tool's host. */
+  const EARLY_BATCH = 100;
   const { parse, stringify } = JSON;
   const scope = globalThis as Record<string, unknown>;
   const waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void; site: Error }>();

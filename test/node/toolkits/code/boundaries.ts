@@ -25,7 +25,7 @@ test("a program has nothing of its host", async () => {
 
 test.each([0, 5e7])("nothing is left for the next run of one that took %d more bytes", async (bytes) => {
   const { value } = await stage({ add });
-  const litters = `globalThis.left = new Uint8Array(${bytes}); await tools.k.add({ a: 1, b: 1 });
+  const litters = `await tools.k.add({ a: 1, b: 1 }); globalThis.left = new Uint8Array(${bytes});
     Object.prototype.polluted = 1; state.x = 1; console.log = null; return left.length`;
   expect(await value(litters)).toBe(bytes);
   expect(await value("return [typeof left, typeof {}.polluted, state, typeof console.log]")).toEqual([

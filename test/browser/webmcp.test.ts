@@ -171,6 +171,26 @@ test("a room's tools are offered beside a hosted page, and neither list feeds th
   await soon(() => page.evaluate(() => names())).toEqual(["k_taken", "last"]);
 });
 
+test("a tool that is registered anew under its name, as React does, is the one that runs", async () => {
+  const { page, room } = await visit("bundler");
+  await page.evaluate(async () => {
+    const leave = new AbortController();
+    await register({ name: "cart.total", execute: () => 1 }, { signal: leave.signal });
+    await register({ name: "__proto__", execute: () => "p" });
+    await register({ name: "k_add", execute: () => "mine" });
+    await room.host(await webMcpToolkit({ logger }));
+    leave.abort();
+    await register({ name: "cart.total", execute: () => 2 });
+    const tools = { add: window.tool({ run: () => 0 }), other: window.tool({ run: () => 3 }) };
+    await offerWebMcp(window.toolkit({ name: "k", tools }), { logger });
+  });
+  await soon(() => room.call("page.cart.total").catch(({ code }) => code)).toBe(2);
+  expect(await page.evaluate(() => Promise.all([execute("k_other"), execute("k_add")]))).toEqual(["3", "mine"]);
+  expect(await room.call("page.k_add")).toBe("mine");
+  expect(await room.call("page.__proto__")).toBe("p");
+  expect(await page.evaluate(() => warnings)).toEqual([expect.stringMatching(/^k_add is not offered/)]);
+});
+
 test("without WebMCP, both ways say so", async () => {
   const { hasWebMcp, offerWebMcp, webMcpToolkit } = await import("toolroom/webmcp");
   expect(hasWebMcp()).toBe(false);

@@ -57,7 +57,7 @@ export class Bans {
     const known = this.#bans.get(key);
     if (!known && this.all().filter((ban) => ban.key.startsWith(kind)).length >= MAX_BANS[kind]) {
       const advice =
-        kind === "subject" ? "Give revocations a duration, or restore some." : "Revoke the subject instead.";
+        kind === "subject" ? "Restore some. One counts until a day after it has ended." : "Revoke the subject instead.";
       throw new ToolError("overloaded", `${MAX_BANS[kind]} ${kind}s are kept out already. ${advice}`);
     }
     return { key, at: Math.max(Date.now(), (known?.at ?? 0) + 1), until };

@@ -4,7 +4,8 @@ import { UsageError } from "../../exit.js";
 import { duration, filled, list, repeated, size } from "../../values.js";
 import { addCredentialOptions, type CredentialFlags, readCredentialOptions } from "../credential-flags.js";
 import { legalName, nameOfCommand, nameOfUrl, splitCommand } from "../mcp-command.js";
-import type { McpServer } from "../mcp-config.js";
+import type { McpEntry, McpServer } from "../mcp-config.js";
+import { keepStarting, mayStartLater, skipped } from "../mcp-late.js";
 import type { Source, SourceContext } from "../source.js";
 
 interface Flags extends CredentialFlags {
@@ -59,24 +60,36 @@ export const mcp: Source<Flags> = {
     if (wanted.length === 0 && !flags.mcpConfig) return [];
     const twice = wanted.find(({ name }, at) => wanted.findIndex((other) => other.name === name) < at);
     if (twice) throw new UsageError(`Two MCP servers are named ${twice.name}. Use --mcp-name, or rename an entry.`);
+    const { signal, logger } = context;
     const listed: string[] = [];
-    const outcomes = await Promise.allSettled(wanted.map((server) => start(server, wanted, flags, context, listed)));
+    const outcomes = await Promise.allSettled(
+      wanted.map((server) => start(server, wanted, flags, context, (names) => listed.push(...names))),
+    );
     const kits = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
+    const failed = wanted.flatMap((server, at) => {
+      const outcome = outcomes[at];
+      return outcome?.status === "rejected" ? [{ ...server, failure: outcome.reason as unknown }] : [];
+    });
+    /** Judges the patterns that `isJudged` picks by the server which they name, if any. */
+    const check = (names: string[], isJudged: (owner: string | undefined) => boolean): void => {
+      const pick = (patterns: string[] = []) => patterns.filter((pattern) => isJudged(ownerOf(pattern, wanted)));
+      const [include, exclude] = [pick(flags.mcpInclude), pick(flags.mcpExclude)];
+      const [approval, stream] = [pick(flags.mcpApproval), pick(flags.mcpStream)];
+      checkPatterns({ include, exclude, approval, stream }, names, logger.warn);
+    };
     try {
-      context.signal.throwIfAborted();
-      wanted.forEach(({ name, isOptional }, at) => {
-        const outcome = outcomes[at];
-        if (outcome?.status !== "rejected") return;
-        const { reason } = outcome;
-        if (!isOptional) throw reason;
-        context.logger.warn(`${name} is skipped. ${messageOf(reason)}`);
-      });
-      if (flags.mcpConfig && kits.length === 0)
+      signal.throwIfAborted();
+      const fatal = failed.find(({ isOptional }) => !isOptional);
+      if (fatal) throw fatal.failure;
+      const late = kits.length > 0 ? failed.filter(({ failure }) => mayStartLater(failure)) : [];
+      for (const server of failed) logger.warn(skipped(server.name, server.failure, late.includes(server)));
+      if (kits.length === 0)
         throw new UsageError(`No server of --mcp-config ${wanted.length > 0 ? "could be started" : "is enabled"}.`);
       // A pattern may be meant for any of the servers, so it is judged against all of them.
-      const { mcpInclude: include, mcpExclude: exclude, mcpApproval: approval, mcpStream: stream } = flags;
-      checkPatterns({ include, exclude, approval, stream }, listed, context.logger.warn);
-      return kits;
+      check(listed, (owner) => !failed.some(({ name }) => name === owner));
+      const again = (server: Wanted) => (signal: AbortSignal) =>
+        start(server, wanted, flags, { signal, logger }, (names) => check(names, (owner) => owner === server.name));
+      return [...kits, ...late.map((server) => keepStarting(server.name, server.failure, again(server), logger))];
     } catch (error) {
       await Promise.all(kits.map((kit) => kit.close()));
       throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
@@ -123,16 +136,44 @@ async function fromFiles({ mcpConfig }: Flags): Promise<Wanted[]> {
   if (!mcpConfig) return [];
   const { readMcpConfig } = await import("../mcp-config.js");
   const entries = (await Promise.all(mcpConfig.map(readMcpConfig))).flat();
-  return entries.map(({ key, read }) => ({ name: legalName(key), isOptional: true, read }));
+  const taken = new Set(entries.map(({ key }) => key));
+  const wanted: Wanted[] = [];
+  for (const entry of entries) {
+    const spelled = await nameOfEntry(entry);
+    let name = spelled;
+    // Two keys that are spelled alike were distinct in the file, and must not end the command.
+    for (let rank = 2; name !== entry.key && taken.has(name); rank++) name = `${spelled.slice(0, 60)}_${rank}`;
+    taken.add(name);
+    wanted.push({ name, isOptional: true, read: entry.read });
+  }
+  return wanted;
 }
 
-/** Adds the names of the server's tools to `listed`. */
-async function start({ name, read }: Wanted, all: Wanted[], flags: Flags, context: SourceContext, listed: string[]) {
+/** Nothing is left of a key in Chinese or Russian, so that server is named as by `--mcp`. */
+async function nameOfEntry({ key, read }: McpEntry): Promise<string> {
+  if (/\w/.test(key.normalize("NFD"))) return legalName(key);
+  const { url, command = "", args = [] } = await read().catch((): McpServer => ({}));
+  return url ? nameOfUrl(url) : nameOfCommand([command, ...args]);
+}
+
+/** The server that a pattern starts with. */
+function ownerOf(pattern: string, all: Wanted[]): string | undefined {
+  return all.find(({ name }) => pattern.startsWith(`${name}.`))?.name;
+}
+
+/** `onListed` gets the names of the server's tools, with and without the toolkit's. */
+async function start(
+  { name, read }: Wanted,
+  all: Wanted[],
+  flags: Flags,
+  context: SourceContext,
+  onListed: (names: string[]) => void,
+) {
   const { credentials, listCredentials, include, exclude = [], ...server } = await read();
   /** Those that name no toolkit, or this one. */
   const own = (patterns: string[] | undefined): string[] | undefined =>
     patterns?.flatMap((pattern) => {
-      const owner = all.find((other) => pattern.startsWith(`${other.name}.`))?.name;
+      const owner = ownerOf(pattern, all);
       return owner === undefined ? [pattern] : owner === name ? [pattern.slice(name.length + 1)] : [];
     });
   const forList = listCredentials && (await readCredentialOptions({ credentials: listCredentials })).credentials;
@@ -141,7 +182,9 @@ async function start({ name, read }: Wanted, all: Wanted[], flags: Flags, contex
   const options = {
     ...server,
     ...(server.url && (await readCredentialOptions({ ...flags, credentials }))),
-    ...{ name, signal: context.signal, logger: context.logger, listCredentials: forList },
+    ...{ name, logger: context.logger, listCredentials: forList },
+    // One for each server, since Node warns of an eleventh listener.
+    signal: AbortSignal.any([context.signal]),
     include: include ?? own(flags.mcpInclude),
     exclude: [...exclude, ...(own(flags.mcpExclude) ?? [])],
     approval: own(flags.mcpApproval),
@@ -153,7 +196,7 @@ async function start({ name, read }: Wanted, all: Wanted[], flags: Flags, contex
   };
   const { buildToolkit } = await import("../../../toolkits/mcp/build.js");
   return buildToolkit(options as McpOptions, (tools) =>
-    listed.push(...tools, ...tools.map((tool) => `${name}.${tool}`)),
+    onListed([...tools, ...tools.map((tool) => `${name}.${tool}`)]),
   );
 }
 

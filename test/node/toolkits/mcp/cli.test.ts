@@ -53,7 +53,7 @@ test("--mcp-config hosts a file as an editor saves it, and skips the entries tha
   const host = startCli(["host", "--mcp-config", join(folder, ".vscode/mcp.json")], { env: { ...env, API_KEY: "k" } });
   const printed = await host.printed("stderr", /^.*Hosting My_Files \(10 tools\), web \(1 tool\)/s);
   expect(printed.split("\n").slice(0, -1)).toEqual([
-    expect.stringMatching(/^absent is skipped.*no program toolroom-absent/),
+    expect.stringMatching(/^absent is skipped until it starts.*no program toolroom-absent/),
     "unset is skipped. The environment variable TOOLROOM_UNSET is not set.",
   ]);
   await Promise.all([room.waitFor("web"), room.waitFor("My_Files")]);
@@ -62,18 +62,63 @@ test("--mcp-config hosts a file as an editor saves it, and skips the entries tha
   expect(JSON.parse(await room.call("My_Files.argv"))).toEqual([folder, `${folder}/a`]);
 });
 
+test("an entry that is down at the start is hosted when it is up, unless its approval names no tool", async () => {
+  const [up, down] = [await serve2025({ a: () => text("a") }), await serve2025({ b: () => text("b") })];
+  await down.stop();
+  const mcpServers = {
+    "up 地图": { url: up.url },
+    "up 文件": { url: up.url },
+    地图: { url: up.url },
+    late: { url: down.url },
+    slip: { url: down.url },
+    never: { command: "toolroom-absent" },
+    ...Object.fromEntries([..."abcdefgh"].map((key) => [key, { command: "toolroom-absent" }])),
+  };
+  const cwd = await folderWith({ "c.json": JSON.stringify({ mcpServers }) });
+  const { room, env } = await roomWith();
+  const host = startCli(["host", "--mcp-config", "c.json", "--mcp-approval", "slip.c"], { cwd, env });
+  await host.printed("stderr", /late is skipped until it starts.*Hosting up \(1 tool\), up_2 \(1 tool\), mcp /s);
+  await down.start();
+  await host.printed("stderr", /slip is skipped\. "slip.c" in approval matches no tool/);
+  await room.waitFor("late");
+  expect(await room.call("late.b")).toBe("b");
+  expect(
+    room
+      .toolkits()
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual(["late", "mcp", "up", "up_2"]);
+  host.child.kill("SIGTERM");
+  const { status, stderr } = await host.ended;
+  expect([status, stderr.match(/never is skipped/g).length, down.sessions.size]).toEqual([0, 1, 0]);
+  expect(stderr).not.toContain("MaxListeners");
+});
+
 const entry = { command: "npx -y a", args: [variable("TOOLROOM_UNSET:-b")] };
 
 test.each([
   ["mcpServers", JSON.stringify({ globalShortcut: "", mcpServers: { a: entry, _note: "Mine" } })],
   ["settings", JSON.stringify({ mcp: { servers: { a: entry, b: { ...entry, enabled: false } } } })],
   ["a plugin's", JSON.stringify({ a: entry })],
+  ["a README's", `"mcpServers": { "a": ${JSON.stringify(entry)} },`],
+  ["OpenCode's", JSON.stringify({ mcp: { a: { type: "local", command: ["npx", "-y", "a", "b"] } } })],
+  ["Zed's", JSON.stringify({ context_servers: { a: { command: { path: "npx", args: ["-y", "a", "b"] } } } })],
   ["UTF-16", Buffer.from(`\uFEFF${JSON.stringify({ mcpServers: { a: entry } })}`, "utf16le")],
 ])("the %s form is read", async (_, content) => {
   const entries = await readMcpConfig(join(await folderWith({ "c.json": content }), "c.json"));
   expect(await Promise.all(entries.map(({ read }) => read()))).toMatchObject([
     { command: "npx", args: ["-y", "a", "b"] },
   ]);
+});
+
+test("YAML is read with its values as they were written, and an error quotes none of it", async () => {
+  const list =
+    "mcpServers:\r\n  - name: a\r\n    command: a\r\n    args: [1.10, 007]\r\n    env:\r\n  - {name: b, disabled: true}";
+  const folder = await folderWith({ "c.yaml": `\uFEFF${list}`, "bad.yml": "a: 1\nkey: hush: 2" });
+  const entries = await readMcpConfig(join(folder, "c.yaml"));
+  expect(entries).toMatchObject([{ key: "a" }]);
+  expect(await entries[0].read()).toMatchObject({ command: "a", args: ["1.10", "007"] });
+  await expect(readMcpConfig(join(folder, "bad.yml"))).rejects.toThrow(/is not YAML: [a-z ]+ in line 2\.$/);
 });
 
 test.each([

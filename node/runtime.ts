@@ -37,5 +37,6 @@ export const runtime: Runtime = {
   clock,
   pack,
   validator,
+  allocate: (size) => (size < 4096 ? new Uint8Array(size) : new Uint8Array(Buffer.allocUnsafeSlow(size).buffer)),
   serving: () => loadTracing()?.then(() => serving) ?? Promise.resolve(serving),
 };

@@ -1,7 +1,7 @@
 export const NO_BYTES = new Uint8Array(0);
 
 // Below this length a plain loop beats a call into the runtime.
-const SHORT = 48;
+const SHORT = 32;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });

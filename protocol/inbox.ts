@@ -14,6 +14,8 @@ export interface Resources {
   readonly clock: Clock;
   readonly limits: Limits;
   readonly budget: Budget;
+  /** A buffer of its own that need not be zeroed, where the platform has that. */
+  readonly allocate?: (size: number) => Uint8Array;
 }
 
 export interface InboxOwner {
@@ -160,7 +162,7 @@ export class Inbox {
       }
       if (head.end > this.limit) return false;
     }
-    head.data ??= new Uint8Array(head.size);
+    head.data ??= this.#resources.allocate?.(head.size) ?? new Uint8Array(head.size);
     const size = Math.min(head.size - head.filled, this.#bytes.length);
     this.#bytes.copyTo(head.data, head.filled, 0, size);
     this.#bytes.drop(size);

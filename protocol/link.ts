@@ -15,6 +15,9 @@ export interface Socket {
   abort(): void;
 }
 
+/** A long burst goes on in parts, so that the next process works on one part while this one works on the next. */
+const FRAMES_PER_MESSAGE = 64;
+
 /** Frames over a socket: it packs a tick's frames into one message, paces them, and answers pings. */
 export class Link {
   readonly #socket: Socket;
@@ -23,6 +26,7 @@ export class Link {
   readonly #window = new LinkWindow();
   readonly #scheduler = new Scheduler();
   #state: "idle" | "due" | "stopped" = "idle";
+  #written = 0;
   #pong = -1;
   #heartbeat = false;
   #cancelLateFlush: (() => void) | undefined;
@@ -39,7 +43,8 @@ export class Link {
 
   /** Passes a message's frames to `handle`. Throws a `ProtocolError` at the first that is malformed. */
   receive(bytes: Uint8Array, handle: (frame: Frame) => void): void {
-    for (let at = 0; at < bytes.length && this.#state !== "stopped"; ) {
+    for (let at = 0, count = 1; at < bytes.length && this.#state !== "stopped"; count++) {
+      if (count % FRAMES_PER_MESSAGE === 0) this.flush();
       const frame = readFrame(bytes, at);
       at = frame.end;
       if (frame.type === PING) {
@@ -56,7 +61,7 @@ export class Link {
   write(frame: Frame, slot?: number): void {
     if (this.#state === "stopped") return;
     this.#batch.add(frame, slot);
-    if (this.#batch.length >= FULL_MESSAGE_BYTES) this.#send();
+    if (this.#batch.length >= FULL_MESSAGE_BYTES || ++this.#written >= FRAMES_PER_MESSAGE) this.#send();
     else this.#wake();
   }
 
@@ -108,6 +113,7 @@ export class Link {
 
   #send(): void {
     const batch = this.#batch;
+    this.#written = 0;
     if (this.#heartbeat || this.#window.wantsPing(batch.length)) {
       batch.begin(PING, 0, this.#window.ping(batch.length, this.#clock.now()), 0, 0);
       this.#heartbeat = false;

@@ -1,5 +1,6 @@
 import type { Clock } from "../protocol/clock.js";
 import type { Pack } from "../protocol/envelope.js";
+import type { Resources } from "../protocol/inbox.js";
 import type { Socket } from "../protocol/link.js";
 import type { Validator } from "./schema/validator.js";
 
@@ -8,6 +9,7 @@ export interface Runtime {
   readonly clock: Clock;
   readonly pack: Pack;
   readonly validator: Validator;
+  readonly allocate?: Resources["allocate"];
   serving(): Promise<typeof import("./serving.js")>;
 }
 

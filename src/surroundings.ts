@@ -17,7 +17,7 @@ export interface Surroundings extends Resources {
 }
 
 export function surround(
-  { clock, pack, validator }: Runtime,
+  { clock, pack, validator, allocate }: Runtime,
   limits: Limits,
   resumeWindow: number,
   logger: Logger,
@@ -28,6 +28,7 @@ export function surround(
     clock,
     pack,
     validator,
+    allocate,
     limits,
     logger: { warn: log("warn"), error: log("error") },
     budget: new Budget(limits.maxBufferedBytes, clock),

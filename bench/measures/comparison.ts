@@ -21,6 +21,8 @@ export interface TimedWork extends Contest {
   aside?: string;
   /** How many times the usual length its rounds are. */
   stretch?: number;
+  /** How many rounds' time it warms up for, if more than one. V8 optimises by calls made, and these make few. */
+  warmUp?: number;
 }
 
 export const TIMED_WORKS: Record<LoadName, TimedWork> = {
@@ -29,6 +31,7 @@ export const TIMED_WORKS: Record<LoadName, TimedWork> = {
     unit: "calls/s",
     better: "more",
     operation: "call",
+    warmUp: 2,
     targets: [
       { peer: "socket-io", ratio: 3 },
       { peer: "nats", ratio: 2.5 },
@@ -40,6 +43,7 @@ export const TIMED_WORKS: Record<LoadName, TimedWork> = {
     better: "less",
     operation: "call",
     aside: "p99, µs",
+    warmUp: 5,
     targets: [{ peer: "relay", ratio: 1.2 }],
   },
   text: {
@@ -73,7 +77,7 @@ export type Played = Sample & Record<Role | "cpu", number>;
 
 export async function warmUp({ caller }: Team, load: LoadName, { milliseconds }: Settings): Promise<void> {
   await caller.ask("run", load, { milliseconds: milliseconds / 4, thorough: true });
-  await caller.ask("run", load, { milliseconds, thorough: false });
+  await caller.ask("run", load, { milliseconds: milliseconds * (TIMED_WORKS[load].warmUp ?? 1), thorough: false });
 }
 
 export async function play(team: Team, load: LoadName, settings: Settings): Promise<Played> {

@@ -6,6 +6,7 @@ import type { Socket } from "../../protocol/link.js";
 import { MAX_LINK_WINDOW } from "../../protocol/link-window.js";
 import { clock } from "../runtime.js";
 import { MessageReader } from "./reader.js";
+import { release, worthReleasing } from "./release.js";
 import { writeMessage } from "./write.js";
 
 /** For both sides. `closeTimeout` bounds the wait for the other side's answer to a close. */
@@ -56,6 +57,14 @@ export class WsSocket extends MessageReader implements Socket {
     this.#stream = stream;
     this.#wsListener = stream.listeners("data").at(-1) as (frame: Buffer) => void;
     stream.on("data", this.read.bind(this)).off("data", this.#wsListener);
+  }
+
+  override read(chunk: Uint8Array): void {
+    super.read(chunk);
+    // Only a socket's chunks are surely its reader's alone. What was deferred meanwhile goes first.
+    const stream = this.#stream;
+    if (worthReleasing(chunk) && stream instanceof NetSocket && stream.listenerCount("data") === 1)
+      clock.defer(() => release(chunk));
   }
 
   send(bytes: Uint8Array): boolean {

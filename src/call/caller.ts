@@ -1,9 +1,10 @@
 import { type Account, openAccount } from "../../protocol/budget.js";
 import type { Clock } from "../../protocol/clock.js";
 import type { ToolError } from "../../protocol/errors.js";
-import { DETACHED, type Frame, LEFT, MISSED, makeFrame, RESUMED } from "../../protocol/frames.js";
+import { CLOSE, DETACHED, type Frame, LEFT, MISSED, makeFrame, RESUMED } from "../../protocol/frames.js";
 import type { Link } from "../../protocol/link.js";
 import { Queue } from "../../protocol/queue.js";
+import { renew } from "../../protocol/renew.js";
 import { Alarm } from "../alarm.js";
 import type { Surroundings } from "../surroundings.js";
 import type { ToolDescription } from "../toolkit/description.js";
@@ -47,7 +48,7 @@ export interface Binding {
   partedAt: number;
   /** It said goodbye while it still had a route. */
   left?: boolean;
-  readonly calls: Map<number, OutgoingCall>;
+  calls: Map<number, OutgoingCall>;
   /** Background calls that were aborted with no route. `resumed` alone would leave their runs going. */
   readonly aborted: OutgoingCall[];
   readonly account: Account;
@@ -150,6 +151,7 @@ export class Caller {
     const binding = this.#bySlot.get(frame.slot);
     if (!binding) return;
     if (frame.type !== DETACHED) {
+      if (frame.type === CLOSE) binding.calls = renew(binding.calls, frame.number);
       binding.calls.get(frame.number)?.receive(frame);
       return;
     }

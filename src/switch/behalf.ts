@@ -1,9 +1,9 @@
 // The right to call on behalf of someone else.
 import type { Open } from "../../protocol/call-frames.js";
-import { readEnvelope, stringField } from "../../protocol/envelope.js";
+import { type Pack, readEnvelope, stringField } from "../../protocol/envelope.js";
 import { type Frame, ON_BEHALF } from "../../protocol/frames.js";
 import { mayCall, NO_GRANTS } from "../../protocol/grants.js";
-import { MAX_NAME_LENGTH } from "../../protocol/messages.js";
+import { type Identity, MAX_NAME_LENGTH } from "../../protocol/messages.js";
 import type { Outcome } from "../../protocol/outcome.js";
 import type { Principal } from "./member.js";
 import type { Pair } from "./pair.js";
@@ -100,4 +100,13 @@ function* passedTo(host: Session, id: string, asked: Set<Session>): Generator<De
     const right = waits && rightOf(pair, id, asked);
     if (right) yield right;
   }
+}
+
+const packed = new WeakMap<Identity, Uint8Array>();
+
+/** The body of a `behalf` frame. A run of nested calls has the same one. */
+export function packedIdentity({ identity }: Principal, pack: Pack): Uint8Array {
+  const bytes = packed.get(identity) ?? pack(identity);
+  packed.set(identity, bytes);
+  return bytes;
 }

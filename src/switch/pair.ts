@@ -14,7 +14,8 @@ import {
 import type { CallerEntry } from "../../protocol/messages.js";
 import type { Outcome } from "../../protocol/outcome.js";
 import { Queue } from "../../protocol/queue.js";
-import { checkBehalf } from "./behalf.js";
+import { renew } from "../../protocol/renew.js";
+import { checkBehalf, packedIdentity } from "./behalf.js";
 import { Channel, costOf, detach } from "./channel.js";
 import type { Principal } from "./member.js";
 import { authorize, checkGrants, checkLimits, checkRepeatRate } from "./policy.js";
@@ -40,7 +41,7 @@ export class Pair {
   readonly host: Session;
   readonly toHost: Channel;
   readonly toCaller: Channel;
-  readonly routes = new Map<number, Route>();
+  routes = new Map<number, Route>();
   /** Calls that the host has been told of and has not answered. */
   serving = 0;
   repeats = 0;
@@ -89,7 +90,7 @@ export class Pair {
       route.refuse(verdict);
       return;
     }
-    this.routes.set(route.number, route);
+    this.routes = renew(this.routes, route.number).set(route.number, route);
     this.caller.openCalls++;
     if (!verdict && !this.#waiting) {
       this.#deliver(frame, route);
@@ -167,7 +168,8 @@ export class Pair {
       const entry: CallerEntry = { ...principal.identity, epoch, call: principal.grants.call };
       this.toHost.send(makeFrame(CALLER, 0, 0, 0, pack(entry)));
     }
-    if (route?.onBehalfOf) this.toHost.send(makeFrame(BEHALF, 0, route.number, 0, pack(route.onBehalfOf.identity)));
+    if (route?.onBehalfOf)
+      this.toHost.send(makeFrame(BEHALF, 0, route.number, 0, packedIdentity(route.onBehalfOf, pack)));
     this.toHost.send(frame);
     this.#highest = Math.max(this.#highest, frame.number);
     route?.start();

@@ -21,6 +21,7 @@ import { admit, type Mark, Marks } from "../../protocol/marks.js";
 import type { CallerEntry, Identity } from "../../protocol/messages.js";
 import { type Outcome, refusalFrame } from "../../protocol/outcome.js";
 import { type Participant, participantOf } from "../../protocol/participant.js";
+import { renew } from "../../protocol/renew.js";
 import { Alarm } from "../alarm.js";
 import type { Invoker } from "../call/invoke.js";
 import type { Room } from "../room/room.js";
@@ -53,7 +54,7 @@ export interface Guest {
   /** 0 while there is no route from it. */
   slot: number;
   readonly mark: Mark;
-  readonly calls: Map<number, IncomingCall>;
+  calls: Map<number, IncomingCall>;
   readonly account: Account;
   /** The server's word on whose behalf the next `open` is made. */
   behalf: Participant | undefined;
@@ -172,7 +173,7 @@ export class Host {
     }
     const call = held ?? new IncomingCall(this, guest, frame.number, open.name);
     if (!held) {
-      guest.calls.set(call.number, call);
+      guest.calls = renew(guest.calls, call.number).set(call.number, call);
       this.#count(guest, 1);
       call.onBehalfOf = behalf;
       // Before it takes any input: what it confirms, the caller drops and cannot send again.

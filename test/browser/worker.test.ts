@@ -35,7 +35,7 @@ test("a worker serves while its page's thread is blocked, and says goodbye when 
 
   await page.evaluate("worker.postMessage(0)");
   await until(room, () => room.toolkits().every(({ name }) => name !== "page"));
-  expect((await room.participants()).map(({ name }) => name)).toEqual(["node"]);
+  await expect.poll(async () => (await room.participants()).map(({ name }) => name)).toEqual(["node"]);
 });
 
 test("a shared worker is one participant for two tabs, and its call outlives the tab that started it", async () => {

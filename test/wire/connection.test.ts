@@ -106,7 +106,7 @@ test("the server and a real host skip unknown types, flags and fields", async ()
   const peer = await caller({ features: ["later"], ...later });
   const call = RawCall.open(peer, peer.slot, 1, "kit.who", 0, { meta: '{"m":1}', ...later });
   const route = { slot: peer.slot, number: 1 };
-  for (const type of [0, 3, 15, 34, 63, 75, 255]) peer.send({ type, ...route, flags: 0xfe, body: Buffer.from("?") });
+  for (const type of [0, 3, 15, 35, 63, 75, 255]) peer.send({ type, ...route, flags: 0xfe, body: Buffer.from("?") });
   peer.send({ type: "credit", ...route, flags: 0xfc, data: Buffer.from("more") });
   peer.send({ type: "chunk", ...route, flags: 0xfc });
   expect(await peer.request("register", { ...RAW_KIT, ...later })).toEqual({});

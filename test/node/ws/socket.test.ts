@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { Socket } from "node:net";
 import { PassThrough } from "node:stream";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Sender, WebSocket, WebSocketServer } from "ws";
+import { clock } from "../../../node/runtime.js";
 import { MessageReader } from "../../../node/ws/reader.js";
 import { WS_OPTIONS, WsSocket } from "../../../node/ws/socket.js";
 import { MAX_MESSAGE_BYTES } from "../../../protocol/frames.js";
@@ -111,4 +113,17 @@ test.each([
   socket.send(new Uint8Array(16));
   expect(ws.terminate).toHaveBeenCalledTimes(ends);
   expect(stream.writableLength > backlog).toBe(ends === 0);
+});
+
+test("a socket's large chunk is freed after the tick, and a chunk that shares its buffer is not", async () => {
+  const socket = new WsSocket({}, "client");
+  socket.takeOver(new Socket().on("data", () => {}));
+  const sizes = [];
+  socket.recipient = { receive: (bytes) => clock.defer(() => sizes.push(bytes.length)) };
+  const own = new Uint8Array(frame(pattern(40_000), { mask: false }));
+  const shared = new Uint8Array([0, ...own]).subarray(1);
+  socket.read(own);
+  socket.read(shared);
+  await new Promise((resolve) => clock.next(resolve));
+  expect([sizes, own.length, shared.length]).toEqual([[40_000, 40_000], 0, 40_004]);
 });

@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
@@ -19,6 +20,8 @@ export default defineConfig({
   test: {
     globalSetup: "scripts/test-programs.mjs",
     include: ["test/**/*.test.ts"],
+    // Most tests wait on sockets and other processes, so one worker for each core leaves the cores idle.
+    maxWorkers: Math.min(8, availableParallelism() + 1),
     testTimeout: 30_000,
     hookTimeout: 30_000,
   },

@@ -11,7 +11,7 @@ export type { ConnectOptions };
 export const toolkit: DefineToolkit = toolkitFor(runtime);
 
 /**
- * Joins a room. After that first success it reconnects for ever, and calls resume.
+ * Joins a room. After that first success it reconnects until its token is refused, and calls resume.
  *
  * @example
  * const room = await connect("/rooms/demo", { name: "page" }); // relative to the page, or a whole ws:// address

@@ -55,7 +55,7 @@ export function transportFor({ headers, agent }: ConnectOptions): Transport {
 }
 
 /**
- * Joins a room. After that first success it reconnects for ever, and calls resume.
+ * Joins a room. After that first success it reconnects until its token is refused, and calls resume.
  *
  * @example
  * const room = await connect("ws://localhost:7420/rooms/demo", { name: "worker" });

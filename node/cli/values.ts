@@ -1,4 +1,5 @@
-import { InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { UsageError } from "./exit.js";
 
 const MILLISECONDS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const BYTES = { "": 1, b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 };
@@ -7,6 +8,15 @@ const BYTES = { "": 1, b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 
 export function setting(flags: string, description: string): Option {
   const option = new Option(flags, description);
   return option.env(`TOOLROOM_${option.name().toUpperCase().replaceAll("-", "_")}`);
+}
+
+/** Reads a `setting` such as `--no-metrics`. Commander takes any value of its variable for a yes, `false` too. */
+export function isLeftOn(command: Command, name: string): boolean {
+  if (command.getOptionValueSource(name) !== "env") return command.getOptionValue(name);
+  const variable = `TOOLROOM_NO_${name.toUpperCase()}`;
+  const given = process.env[variable]?.trim().toLowerCase() ?? "";
+  if (!/^(1|true|0|false|)$/.test(given)) throw new UsageError(`${variable} must be true or false.`);
+  return given !== "1" && given !== "true";
 }
 
 function quantity(text: string, units: Record<string, number>, advice: string): number {
@@ -49,4 +59,8 @@ export function repeated(text: string, earlier: string[] = []): string[] {
 export function list(text: string, earlier: string[] = []): string[] {
   const values = text.split(",").map((value) => value.trim());
   return [...earlier, ...values.map(filled)];
+}
+
+export function timeOrZero(text: string): number {
+  return /^0+ ?(ms|s|m|h)?$/.test(text.trim()) ? 0 : duration(text);
 }

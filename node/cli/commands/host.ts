@@ -7,7 +7,7 @@ import { watch, watcherAbove } from "../host/watch.js";
 import { addRoomOptions, joinRoom } from "../room.js";
 import { interruption, unlessAborted } from "../signals.js";
 import { logger } from "../terminal.js";
-import { count, duration } from "../values.js";
+import { count, timeOrZero } from "../values.js";
 
 interface Flags extends OfferFlags {
   watch?: boolean;
@@ -21,7 +21,7 @@ export function define(command: Command): void {
     .option("--concurrency <count>", "calls of one toolkit that run at once", count)
     .option("--unlisted", "seen and called only with --to")
     .option("--wait", "wait for the server to be there")
-    .option("--drain <time>", "what running calls get to finish on leaving (default: 10s)", duration);
+    .option("--drain <time>", "what running calls get to finish on leaving (default: 10s)", timeOrZero);
   addRoomOptions(command);
   addSourceOptions(command.optionsGroup("Ready toolkits:"));
   command.optionsGroup("Options:").action(host);

@@ -13,7 +13,7 @@ import { addLimitOptions, readLimits } from "../serve/limits.js";
 import { addLogOptions, openLog } from "../serve/log.js";
 import { addWatchOptions, readWatch, reopenAtHangUp } from "../serve/watch.js";
 import { aborted, interruption } from "../signals.js";
-import { filled, list, port, setting } from "../values.js";
+import { filled, isLeftOn, list, port, setting } from "../values.js";
 
 interface Flags {
   port: number;
@@ -21,7 +21,6 @@ interface Flags {
   path?: string;
   origins?: string[];
   clientAddressHeader?: string;
-  inspector: boolean;
 }
 
 export function define(command: Command): void {
@@ -52,7 +51,7 @@ async function serve({ port, host, path, origins, clientAddressHeader }: Flags, 
       `To listen on ${host}, set TOOLROOM_SECRET, --public-key or --jwks. Without a key everyone who connects may host and call everything.`,
     );
   }
-  const { inspector } = command.opts<Flags>();
+  const inspector = isLeftOn(command, "inspector");
   const clientAddress = clientAddressHeader ? addressIn(clientAddressHeader) : undefined;
   const logger = openLog(command);
   const watch = readWatch(command, logger);

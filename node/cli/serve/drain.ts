@@ -1,10 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { DEFAULT_DRAIN_TIMEOUT, type DrainOptions, type DrainReport } from "../../server/drain.js";
-import { duration, setting } from "../values.js";
-
-function timeOrZero(text: string): number {
-  return /^0+ ?(ms|s|m|h)?$/.test(text.trim()) ? 0 : duration(text);
-}
+import { setting, timeOrZero } from "../values.js";
 
 function delay(text: string): number {
   if (text === "none") throw new InvalidArgumentError("Give a time such as 5s, or 0.");

@@ -4,8 +4,7 @@ import type { Sink } from "../../server/audit/recorder.js";
 import type { Server } from "../../server/server.js";
 import { ECHO } from "../../server/watch.js";
 import { DEFAULT_AUDIT_BUFFER, type WatchOptions } from "../../server/watch-options.js";
-import { UsageError } from "../exit.js";
-import { filled, list, setting, size } from "../values.js";
+import { filled, isLeftOn, list, setting, size } from "../values.js";
 import type { Log } from "./log.js";
 
 export function addWatchOptions(command: Command): Command {
@@ -21,17 +20,9 @@ export function addWatchOptions(command: Command): Command {
   );
 }
 
-/** Commander takes any value of the variable for a yes, `false` too. */
-function wantsMetrics(command: Command): boolean {
-  if (command.getOptionValueSource("metrics") !== "env") return command.getOptionValue("metrics");
-  const given = process.env.TOOLROOM_NO_METRICS?.trim().toLowerCase() ?? "";
-  if (!/^(1|true|0|false|)$/.test(given)) throw new UsageError("TOOLROOM_NO_METRICS must be true or false.");
-  return given !== "1" && given !== "true";
-}
-
 export function readWatch(command: Command, log: Log): WatchOptions & { [ECHO]?: Sink } {
   const { audit, auditBuffer, metricsToken, metricsTools } = command.opts<WatchOptions>();
-  return { audit, auditBuffer, metrics: wantsMetrics(command), metricsToken, metricsTools, [ECHO]: log.echo };
+  return { audit, auditBuffer, metrics: isLeftOn(command, "metrics"), metricsToken, metricsTools, [ECHO]: log.echo };
 }
 
 /** What logrotate and its like send. */

@@ -21,9 +21,9 @@ export interface CodeLimits {
   maxStateBytes: number;
   /** Workspaces that are kept. */
   maxWorkspaces: number;
-  /** Programs that run at once. One caller gets half. */
+  /** Programs that run at once. One subject gets half. */
   maxRuns: number;
-  /** Runs that wait for their turn. One caller gets half. */
+  /** Runs that wait for their turn. One subject gets half. */
   maxQueuedRuns: number;
 }
 

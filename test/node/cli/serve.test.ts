@@ -89,3 +89,15 @@ test("a busy port gets one line that says what to do", async () => {
   const { status, stderr } = await runCli(["serve", "--port", port]);
   expect([status, stderr]).toEqual([1, `toolroom: Port ${port} is in use. Stop what listens there, or set --port.\n`]);
 });
+
+test.each([
+  ["false", 200],
+  ["true", 404],
+])("with TOOLROOM_NO_INSPECTOR=%s, / answers %i", async (value, status) => {
+  const { url } = await serve([], { env: { TOOLROOM_NO_INSPECTOR: value } });
+  expect((await fetch(new URL("/", url.replace("ws", "http")))).status).toBe(status);
+});
+
+test("host takes a --drain of 0, as serve does", async () => {
+  expect((await runCli(["host", "--drain", "0"])).stderr).toContain("Say what to host");
+});

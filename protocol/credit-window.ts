@@ -1,7 +1,7 @@
-import { KiB, MiB } from "./limits.js";
+import { MiB } from "./limits.js";
 
 /** Enough to keep a stream busy between two processes. More would only stand in line ahead of other calls. */
-const BASE_WINDOW = 512 * KiB;
+const BASE_WINDOW = MiB;
 const MAX_WINDOW = 24 * MiB;
 /** The part of a round trip that the base window covers, in milliseconds. */
 const BASE_ROUND_TRIP = 3;

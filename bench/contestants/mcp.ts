@@ -73,3 +73,6 @@ export async function join(url: string): Promise<Client> {
     },
   };
 }
+
+// The SDK gives one signal to every request of a session, and Node prints a warning for each past 1,500.
+process.removeAllListeners("warning");

@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { constants, type Stats } from "node:fs";
 import { type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
-import { basename, dirname, extname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { mimes } from "mrmime";
 import { type FileContent, file } from "../protocol/content.js";
 import {
   type FileSource,
@@ -12,6 +11,8 @@ import {
   type StreamFileOptions,
   streamFile as streamBlob,
 } from "../src/files.js";
+import { typeByExtension } from "./media-types.js";
+import { readInto } from "./reading.js";
 
 /** What the sender said of a file that was saved. */
 export interface SavedFile {
@@ -29,11 +30,13 @@ export interface SavedFile {
  */
 export function streamFile(source: string | URL | Blob, options: StreamFileOptions = {}): AsyncGenerator<FileContent> {
   if (source instanceof Blob) {
-    const mimeType = options.mimeType ?? (source.type || mimeTypeOf(options.name, (source as Partial<File>).name));
+    const guess = typeByExtension(options.name) ?? typeByExtension((source as Partial<File>).name);
+    const mimeType = options.mimeType ?? (source.type || guess);
     return streamBlob(source, { name: options.name, mimeType });
   }
   const path = pathOf(source, "streamFile takes a path, a file: URL or a Blob.");
-  return readPath(path, options.name ?? basename(path), options.mimeType ?? mimeTypeOf(options.name, path));
+  const mimeType = options.mimeType ?? typeByExtension(options.name) ?? typeByExtension(path);
+  return readPath(path, options.name ?? basename(path), mimeType);
 }
 
 async function* readPath(path: string, name: string, mimeType: string | undefined): AsyncGenerator<FileContent> {
@@ -64,13 +67,7 @@ async function* readPath(path: string, name: string, mimeType: string | undefine
 /** Gives fewer than `length` bytes only at the end of the file. */
 async function readAt(handle: FileHandle, position: number, length: number): Promise<Uint8Array> {
   const bytes = new Uint8Array(length);
-  let filled = 0;
-  while (filled < length) {
-    const { bytesRead } = await handle.read(bytes, filled, length - filled, position + filled);
-    if (bytesRead === 0) break;
-    filled += bytesRead;
-  }
-  return bytes.subarray(0, filled);
+  return bytes.subarray(0, await readInto(bytes, handle, position));
 }
 
 /**
@@ -146,11 +143,4 @@ function pathOf(source: unknown, usage: string): string {
   if (source instanceof URL && source.protocol === "file:") return fileURLToPath(source);
   if (typeof source === "string" && source !== "") return source;
   throw new TypeError(usage);
-}
-
-/** The type of the first name that has a known extension. */
-function mimeTypeOf(...names: (string | undefined)[]): string | undefined {
-  const extensions = names.map((name = "") => extname(name).slice(1).toLowerCase());
-  const known = extensions.find((extension) => Object.hasOwn(mimes, extension));
-  return known && mimes[known];
 }

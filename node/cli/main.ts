@@ -1,15 +1,15 @@
 #!/usr/bin/env node
 import { Command } from "commander";
+import { packageVersion } from "../package.js";
 import { COMMANDS } from "./commands.js";
 import { exit, report, UsageError } from "./exit.js";
-import { version } from "./package.js";
 
 let json = false;
 
 async function run(): Promise<void> {
   const program = new Command("toolroom")
     .description("Host and call tools between browser tabs and Node processes.")
-    .version(version)
+    .version(packageVersion())
     .configureOutput({
       // The flags are not parsed yet.
       outputError: (text) =>

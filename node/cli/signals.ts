@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { constants } from "node:os";
 
 /** Under npm one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
@@ -35,18 +34,4 @@ export function interruption(): AbortSignal {
   };
   process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
   return controller.signal;
-}
-
-export async function aborted(signal: AbortSignal): Promise<void> {
-  if (!signal.aborted) await once(signal, "abort");
-}
-
-/** Stops waiting for `work` at an abort, and throws the reason. */
-export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

@@ -1,16 +1,13 @@
+import { unicodeEscape } from "../text.js";
+
 // Controls can move the cursor, retitle the window or fill the clipboard. Direction overrides can reorder a line.
 const UNSAFE = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
-
-/** As JSON would write it, so JSON text stays JSON of the same value. */
-function escaped(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-}
 
 /** Text that a terminal shows and does not obey. Tabs and line breaks stay. */
 export function printable(text: string): string {
   return text
     .replaceAll("\r\n", "\n")
-    .replace(UNSAFE, (character) => (character === "\n" || character === "\t" ? character : escaped(character)));
+    .replace(UNSAFE, (character) => (character === "\n" || character === "\t" ? character : unicodeEscape(character)));
 }
 
 /** The same on one line, so that it cannot pass for a line of ours. */

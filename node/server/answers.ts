@@ -1,7 +1,6 @@
 // The replies that the server itself gives over HTTP.
-import type { IncomingMessage, ServerResponse } from "node:http";
-import { ToolError } from "../../protocol/errors.js";
-import { formatBytes } from "../../protocol/limits.js";
+import type { ServerResponse } from "node:http";
+import type { ToolError } from "../../protocol/errors.js";
 
 const STATUS_OF_CODE: Record<string, number> = {
   invalid_input: 400,
@@ -27,15 +26,4 @@ export function answerJson(response: ServerResponse, status: number, value: unkn
 export function answerError(response: ServerResponse, { code, message, started, retryable }: ToolError): void {
   if (retryable) response.setHeader("retry-after", 1);
   answerJson(response, STATUS_OF_CODE[code] ?? 500, { error: { code, message, started, retryable } });
-}
-
-export async function readText(message: IncomingMessage, limit: number): Promise<string> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of message.iterator({ destroyOnReturn: false })) {
-    bytes += chunk.length;
-    if (bytes > limit) throw new ToolError("too_large", `The body is over ${formatBytes(limit)}.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
 }

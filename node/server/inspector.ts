@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { built } from "../package.js";
 import { answerText } from "./answers.js";
 import type { Endpoint } from "./entrance.js";
 import { refuseRequest } from "./origins.js";
@@ -34,9 +33,7 @@ type Guard = Parameters<typeof refuseRequest>[1];
 const loaded = new Map<FileName, { body: Buffer; etag: string }>();
 
 async function load(name: FileName): Promise<{ body: Buffer; etag: string }> {
-  // The package's own name finds it wherever that is installed.
-  const root = dirname(createRequire(import.meta.url).resolve("toolroom/package.json"));
-  const body = await readFile(join(root, "dist/inspector", name));
+  const body = await readFile(built(`inspector/${name}`));
   const file = { body, etag: `"${createHash("sha256").update(body).digest("base64url")}"` };
   loaded.set(name, file);
   return file;

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createRemoteJWKSet, customFetch, errors, type FetchImplementation } from "jose";
 import { formatBytes, MiB } from "../../protocol/limits.js";
+import { readAll } from "../reading.js";
 
 export const RSA_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"];
 const ALGORITHMS = new Set([...RSA_ALGORITHMS, "ES256", "ES384", "ES512", "EdDSA", "Ed25519"]);
@@ -49,14 +50,8 @@ function pacedFetch(): FetchImplementation {
       await response.body?.cancel();
       throw new KeysUnavailable(`its address answered HTTP ${response.status}`);
     }
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of response.body ?? []) {
-      size += chunk.length;
-      if (size > MAX_SET_BYTES) throw new KeysUnavailable(`it is over ${formatBytes(MAX_SET_BYTES)}`);
-      chunks.push(chunk);
-    }
-    return new Response(Buffer.concat(chunks));
+    const tooLarge = () => new KeysUnavailable(`it is over ${formatBytes(MAX_SET_BYTES)}`);
+    return new Response(await readAll(response.body ?? [], MAX_SET_BYTES, tooLarge));
   };
 }
 

@@ -1,9 +1,9 @@
 import { type FileHandle, open, stat } from "node:fs/promises";
 import { messageOf } from "../../../protocol/errors.js";
+import { unlessAborted } from "../../abort.js";
 import { writeWhole } from "../../files.js";
 import { isBinary, isFile, isLink, type Spec } from "../../index.js";
 import { UsageError } from "../exit.js";
-import { unlessAborted } from "../signals.js";
 import { print } from "../stdout.js";
 import { printable } from "../terminal.js";
 import type { ProgressBar } from "./progress.js";

@@ -5,6 +5,7 @@ import { basename, join } from "node:path";
 import { addAbortSignal } from "node:stream";
 import { DEFAULT_LIMITS, formatBytes } from "../../../protocol/limits.js";
 import { type FileContent, streamFile, ToolError } from "../../index.js";
+import { readAll } from "../../reading.js";
 import { UsageError } from "../exit.js";
 import { unreadable } from "../user-files.js";
 
@@ -62,21 +63,13 @@ async function* spool(bytes: AsyncIterable<Uint8Array>, name: string): AsyncGene
   }
 }
 
-function checkSize(size: number, what: string): void {
-  if (size <= maxContentBytes) return;
+function tooLarge(what: string): ToolError {
   const limit = `maxContentBytes (${formatBytes(maxContentBytes)})`;
-  throw new ToolError("too_large", `${what} is over ${limit}. More needs a tool that takes it in pieces.`);
+  return new ToolError("too_large", `${what} is over ${limit}. More needs a tool that takes it in pieces.`);
 }
 
-export async function whole(bytes: AsyncIterable<Uint8Array>, label: string): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of bytes) {
-    size += chunk.length;
-    checkSize(size, `The input from ${label}`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+export function whole(bytes: AsyncIterable<Uint8Array>, label: string): Promise<Uint8Array> {
+  return readAll(bytes, maxContentBytes, () => tooLarge(`The input from ${label}`));
 }
 
 /** The text as it comes, byte-order mark and all, in pieces that never split a character. */
@@ -116,7 +109,7 @@ export async function* linesOf(pieces: AsyncIterable<string>, label: string): As
       yield line.endsWith("\r") ? line.slice(0, -1) : line;
       line = next;
     }
-    checkSize(line.length, `A line of ${label}`);
+    if (line.length > maxContentBytes) throw tooLarge(`A line of ${label}`);
   }
   if (line) yield line;
 }

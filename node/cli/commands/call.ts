@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { amend } from "../../../protocol/errors.js";
+import { unlessAborted } from "../../abort.js";
 import { isToolError, ToolError } from "../../index.js";
 import { findTool } from "../call/find-tool.js";
 import { type Given, INPUT_TYPES, type InputType, inputFor } from "../call/input.js";
@@ -9,7 +10,7 @@ import { openSource } from "../call/reading.js";
 import { UsageError } from "../exit.js";
 import { readJsonObject } from "../json-input.js";
 import { addRoomOptions, joinRoom, type RoomFlags } from "../room.js";
-import { interruption, unlessAborted } from "../signals.js";
+import { interruption } from "../signals.js";
 import { duration, filled } from "../values.js";
 
 interface Flags extends RoomFlags, OutputFlags {

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import type { Command } from "commander";
+import { aborted } from "../../abort.js";
 import { connect, type Room } from "../../index.js";
 import { DEFAULT_PORT } from "../../server/server.js";
 import { controlToolkit } from "../demo/control.js";
@@ -9,7 +10,7 @@ import { createPageServer } from "../demo/page-server.js";
 import { HOST, listen } from "../demo/ports.js";
 import { ServerProcess } from "../demo/server-process.js";
 import { tour } from "../demo/tour.js";
-import { aborted, interruption } from "../signals.js";
+import { interruption } from "../signals.js";
 import { print } from "../stdout.js";
 import { logger, say } from "../terminal.js";
 import { port } from "../values.js";

@@ -1,11 +1,12 @@
 import type { Command } from "commander";
+import { unlessAborted } from "../../abort.js";
 import { UsageError } from "../exit.js";
 import { type OfferFlags, offer } from "../host/offer.js";
 import { addSourceOptions, withSources } from "../host/sources.js";
 import { checkToolsFile, loadToolkits } from "../host/tools-files.js";
 import { watch, watcherAbove } from "../host/watch.js";
 import { addRoomOptions, joinRoom } from "../room.js";
-import { interruption, unlessAborted } from "../signals.js";
+import { interruption } from "../signals.js";
 import { logger } from "../terminal.js";
 import { count, timeOrZero } from "../values.js";
 

@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { TOOLKIT_NAME } from "../../../protocol/names.js";
+import { aborted } from "../../abort.js";
 import { serveOnStdio } from "../../gateways/mcp/stdio.js";
 import { addRoomOptions, joinRoom, type RoomFlags } from "../room.js";
-import { aborted, interruption } from "../signals.js";
+import { interruption } from "../signals.js";
 import { logger, say } from "../terminal.js";
 import { filled, size } from "../values.js";
 

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { type Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../../../protocol/errors.js";
+import { aborted } from "../../abort.js";
 import { hasKey } from "../../server/keys.js";
 import { isLoopback, readOrigins } from "../../server/origins.js";
 import { createServer, DEFAULT_PORT } from "../../server/server.js";
@@ -12,7 +13,7 @@ import { addKeyOptions, readKeys } from "../serve/keys.js";
 import { addLimitOptions, readLimits } from "../serve/limits.js";
 import { addLogOptions, openLog } from "../serve/log.js";
 import { addWatchOptions, readWatch, reopenAtHangUp } from "../serve/watch.js";
-import { aborted, interruption } from "../signals.js";
+import { interruption } from "../signals.js";
 import { filled, isLeftOn, list, port, setting } from "../values.js";
 
 interface Flags {

@@ -1,9 +1,9 @@
 import { hostname } from "node:os";
 import { messageOf } from "../../../protocol/errors.js";
+import { aborted, unlessAborted } from "../../abort.js";
 import type { AnyToolkit, Hosted, HostOptions, Room } from "../../index.js";
 import { UsageError } from "../exit.js";
 import { joinRoom, type RoomFlags } from "../room.js";
-import { aborted, unlessAborted } from "../signals.js";
 import { say } from "../terminal.js";
 import type { LateToolkit } from "./source.js";
 import { crashed } from "./strays.js";

@@ -7,8 +7,8 @@ import type { TransformFailure } from "esbuild";
 import { isRecord } from "../../../protocol/content.js";
 import { messageOf } from "../../../protocol/errors.js";
 import { type AnyToolkit, isToolkit } from "../../index.js";
+import { built } from "../../package.js";
 import { UsageError } from "../exit.js";
-import { built } from "../package.js";
 import { unreadable } from "../user-files.js";
 import { isOwnFile, type Stamped, stampOf } from "./stamps.js";
 

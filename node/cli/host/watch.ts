@@ -3,8 +3,8 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { resolve } from "node:path";
+import { aborted } from "../../abort.js";
 import { QuietEnd, USAGE } from "../exit.js";
-import { aborted } from "../signals.js";
 import { say } from "../terminal.js";
 import { type Stamped, stampOf } from "./stamps.js";
 

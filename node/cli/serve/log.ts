@@ -4,6 +4,7 @@ import { pino } from "pino";
 import { MiB } from "../../../protocol/limits.js";
 import type { Logger } from "../../../src/runtime.js";
 import type { Sink } from "../../server/audit/recorder.js";
+import { unicodeEscape } from "../../text.js";
 import { printable } from "../terminal.js";
 import { setting } from "../values.js";
 import { asText, describeAudited } from "./log-text.js";
@@ -12,6 +13,8 @@ const LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
 const FORMATS = ["json", "text"] as const;
 /** What may wait for a reader that has stalled. */
 const MAX_WAITING_BYTES = MiB;
+/** Some readers end a line at these two. */
+const SEPARATORS = /[\u2028\u2029]/g;
 
 export interface LogSettings {
   readonly logLevel: (typeof LEVELS)[number];
@@ -39,7 +42,7 @@ export function createLog({ logLevel, logFormat }: LogSettings, output: Writable
   const write = (line: string): void => {
     if (output.writableLength > MAX_WAITING_BYTES) {
       if (dropped++ === 0) output.once("drain", tellOfDropped);
-    } else output.write(text ? asText(JSON.parse(line), colours) : printable(line).replace(/[\u2028\u2029]/g, escaped));
+    } else output.write(text ? asText(JSON.parse(line), colours) : printable(line).replace(SEPARATORS, unicodeEscape));
   };
   const formatters = { level: (level: string) => ({ level }) };
   const logger = pino({ level: logLevel, timestamp: pino.stdTimeFunctions.isoTime, formatters }, { write });
@@ -59,6 +62,3 @@ export function createLog({ logLevel, logFormat }: LogSettings, output: Writable
     echo: logLevel === "debug" ? { write: echo } : undefined,
   };
 }
-
-/** Some readers end a line at these two. */
-const escaped = (separator: string): string => `\\u${separator.charCodeAt(0).toString(16)}`;

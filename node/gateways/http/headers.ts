@@ -2,6 +2,8 @@
 import { isUtf8 } from "node:buffer";
 import type { IncomingMessage } from "node:http";
 import { isRecord } from "../../../protocol/content.js";
+import { essence } from "../../media-types.js";
+import { unicodeEscape } from "../../text.js";
 import { invalid } from "./errors.js";
 
 const PARAMETER = /;\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))/gs;
@@ -32,7 +34,7 @@ export function objectHeader(request: IncomingMessage, name: string): object | u
 
 /** JSON that a header can hold. */
 export function asciiJson(value: unknown): string {
-  return JSON.stringify(value).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return JSON.stringify(value).replace(/[^ -~]/g, unicodeEscape);
 }
 
 /** The parameter of a header such as `text/plain; charset=utf-8`. */
@@ -41,11 +43,6 @@ export function parameter(value: string | undefined, name: string): string | und
     if (key?.toLowerCase() === name) return quoted?.replace(/\\(["\\])/g, "$1") ?? bare?.trim();
   }
   return undefined;
-}
-
-/** A header's value without its parameters, in lower case. */
-export function essence(value = ""): string {
-  return value.replace(/;.*/s, "").trim().toLowerCase();
 }
 
 /** Whether `Accept` names this very type. */

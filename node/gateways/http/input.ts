@@ -4,12 +4,13 @@ import { lookup } from "mrmime";
 import { isRecord } from "../../../protocol/content.js";
 import { messageOf } from "../../../protocol/errors.js";
 import { binary, type ContentType, type FileContent, file, json, link, type Spec } from "../../index.js";
+import { essence } from "../../media-types.js";
 import type { Body } from "../body.js";
 import type { Exchange } from "../exchange.js";
 import { Refusal } from "../refusal.js";
 import { type Decode, decoderFor } from "./charset.js";
 import { invalid } from "./errors.js";
-import { essence, fileNameIn, header, objectHeader, parameter } from "./headers.js";
+import { fileNameIn, header, objectHeader, parameter } from "./headers.js";
 
 /** What curl says of a body when it was told nothing. */
 const UNSAID = "application/x-www-form-urlencoded";

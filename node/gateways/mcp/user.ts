@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { ClientCapabilities, ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/server";
 import { sentences } from "../../../src/agent/text.js";
 import type { Approval, ApprovalRequest, QuestionReply, QuestionRequest } from "../../index.js";
+import { unicodeEscape } from "../../text.js";
 import { formFor } from "./forms.js";
 
 /** The first revision in which a link has no id, as nothing reports its completion. */
@@ -64,11 +65,7 @@ const APPROVAL = {
 
 /** The input is shown whole, since the part that was cut could be the one that matters. */
 function describe({ name, description, destructive, input, inputType, params }: ApprovalRequest): string {
-  const shown = (value: unknown): string =>
-    JSON.stringify(value, null, 2).replace(
-      /\p{Bidi_Control}/gu,
-      (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
-    );
+  const shown = (value: unknown): string => JSON.stringify(value, null, 2).replace(/\p{Bidi_Control}/gu, unicodeEscape);
   return [
     sentences(`Run ${name}?`, destructive && "It may destroy something.", description),
     inputType === "stream"

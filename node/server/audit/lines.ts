@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { callIdOf, type Identity } from "../../../protocol/messages.js";
 import type { Pair } from "../../../src/switch/pair.js";
 import type { Route } from "../../../src/switch/route.js";
+import { unicodeEscape } from "../../text.js";
 
 const VERSION = 1;
 
@@ -10,7 +11,7 @@ const VERSION = 1;
 const UNSAFE = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g;
 
 function json(value: unknown): string {
-  return JSON.stringify(value).replace(UNSAFE, (unsafe) => `\\u${unsafe.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return JSON.stringify(value).replace(UNSAFE, unicodeEscape);
 }
 
 const NODE = json(`${hostname()}:${process.pid}`);

@@ -5,7 +5,8 @@ import { KiB } from "../../../protocol/limits.js";
 import type { Socket } from "../../../protocol/link.js";
 import type { Logger } from "../../../src/runtime.js";
 import type { Switch } from "../../../src/switch/switch.js";
-import { answerJson, readText } from "../answers.js";
+import { answerJson } from "../answers.js";
+import { readBody } from "../body.js";
 import type { Endpoint } from "../entrance.js";
 import type { Dial } from "../gateways.js";
 import { hash } from "../hash.js";
@@ -116,7 +117,7 @@ export class Cluster {
     if (url !== this.#local.path + PEER_ROUTE || headers[HOP_HEADER] === undefined) return undefined;
     return async (request, response) => {
       const signed = readHop(this.#self, request);
-      const text = signed === undefined ? "" : await readText(request, MAX_QUESTION_BYTES);
+      const text = signed === undefined ? "" : await readBody(request, MAX_QUESTION_BYTES);
       if (hash(text) !== signed) throw new ToolError("denied", "Only a node of this cluster may ask.");
       answerJson(response, 200, await this.#answer(JSON.parse(text)));
     };

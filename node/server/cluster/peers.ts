@@ -3,7 +3,8 @@ import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeader
 import https from "node:https";
 import { isIP } from "node:net";
 import { MiB } from "../../../protocol/limits.js";
-import { readText } from "../answers.js";
+import { bareHost } from "../../urls.js";
+import { readBody } from "../body.js";
 import { hash } from "../hash.js";
 import type { Order } from "../operator/orders.js";
 import { HOP_HEADER, type Peer, signHop } from "./hop.js";
@@ -37,7 +38,7 @@ export class Peers {
     const origin = new URL(peer.origin ?? "");
     const options = { method, path: url, headers: { ...headers, [HOP_HEADER]: signHop(peer, method, url, note) } };
     if (origin.protocol === "http:") return http.request(origin, { ...options, agent: this.#http });
-    const name = origin.hostname.replace(/^\[|\]$/g, "");
+    const name = bareHost(origin);
     return https.request(origin, { ...options, agent: this.#https, servername: isIP(name) ? "" : name });
   }
 
@@ -47,7 +48,7 @@ export class Peers {
     const timer = setTimeout(() => request.destroy(new Silence("It did not answer.")), ANSWER_TIMEOUT);
     try {
       const [response] = (await once(request.on("error", () => {}).end(body), "response")) as [IncomingMessage];
-      const text = await readText(response, MAX_ANSWER_BYTES);
+      const text = await readBody(response, MAX_ANSWER_BYTES);
       if (response.statusCode !== 200) throw new Error(`It answered HTTP ${response.statusCode}.`);
       return JSON.parse(text);
     } finally {

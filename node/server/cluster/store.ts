@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isIP } from "node:net";
 import { Redis } from "ioredis";
 import { messageOf } from "../../../protocol/errors.js";
+import { bareHost } from "../../urls.js";
 import { type Ban, type Bans, isForgotten, supersedes } from "../operator/bans.js";
 import type { Peer } from "./hop.js";
 import { readRedisUrl } from "./options.js";
@@ -48,7 +49,7 @@ export class Store {
     this.name = url.host;
     this.#prefix = `${prefix}:v1:`;
     this.#leaseTime = Math.ceil(leaseTime);
-    const host = url.hostname.replace(/^\[|\]$/g, "");
+    const host = bareHost(url);
     this.#redis = new Redis(url.href, {
       // Hosted services choose the certificate and the database by this name, and Node sends none unless told to.
       ...(url.protocol === "rediss:" && !isIP(host) && { tls: { servername: host } }),

@@ -3,7 +3,8 @@ import { isRecord } from "../../../protocol/content.js";
 import { ToolError } from "../../../protocol/errors.js";
 import { KiB } from "../../../protocol/limits.js";
 import { bearerToken } from "../../gateways/bearer.js";
-import { answerJson, readText } from "../answers.js";
+import { answerJson } from "../answers.js";
+import { readBody } from "../body.js";
 import type { Endpoint } from "../entrance.js";
 import type { KeyOptions } from "../keys.js";
 import { refuseRequest } from "../origins.js";
@@ -41,7 +42,7 @@ export function operatorEndpoint(operator: Operator, guard: Guard, secret: KeyOp
     const reason = await refusalOf(request, guard, secret);
     if (reason) throw new ToolError("denied", reason);
     try {
-      const text = request.method === "POST" ? await readText(request, MAX_BODY_BYTES) : "";
+      const text = request.method === "POST" ? await readBody(request, MAX_BODY_BYTES) : "";
       const { action, args } = readCommand(text, operator);
       answerJson(response, 200, { result: await Reflect.apply(operator[action], operator, args) });
     } catch (error) {

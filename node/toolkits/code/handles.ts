@@ -13,7 +13,7 @@ import {
   type Spec,
   ToolError,
 } from "../../index.js";
-import { encodingOf } from "../files/text.js";
+import { encodingOf } from "../../text.js";
 import { type CodeLimits, nameLimit } from "./limits.js";
 import type { Input, Item } from "./sandbox/messages.js";
 

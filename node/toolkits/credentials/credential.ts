@@ -1,4 +1,5 @@
 import type { Participant } from "../../index.js";
+import { isWebUrl } from "../../urls.js";
 
 interface ForScheme {
   /** The security scheme of an OpenAPI description that this is for. Default: any that it fits. */
@@ -75,8 +76,6 @@ const FIELDS = new Map([
 type Rule = [expected: string, fits: (value: unknown) => boolean];
 
 const isText = (value: unknown): value is string => typeof value === "string";
-export const isWebUrl = (value: unknown): value is string =>
-  isText(value) && /^https?:\/\//i.test(value) && URL.canParse(value);
 const oneOf = (...words: unknown[]): Rule => [`one of ${words.join(", ")}`, (value) => words.includes(value)];
 const TEXT: Rule = ["a string", isText];
 const ADDRESS: Rule = ["an http or https URL", isWebUrl];

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { unlessAborted } from "../../abort.js";
 import { type Context, ToolError } from "../../index.js";
 import type { OAuth } from "./credential.js";
 import { type SignIn, signIn } from "./sign-in.js";
@@ -50,7 +51,7 @@ export class OAuthTokens {
         if (this.#closed.signal.aborted) throw this.#closed.signal.reason;
         const { tokens, stop } = this.#pending.get(key) ?? this.#start(key, client, ctx, refused);
         try {
-          return (await unlessAborted(tokens, ctx?.signal)).access;
+          return (await (ctx ? unlessAborted(ctx.signal, tokens) : tokens)).access;
         } catch (error) {
           // If the call that was asking has been cancelled, this one takes over.
           if (!stop.signal.aborted) throw error;
@@ -105,12 +106,4 @@ export class OAuthTokens {
 
 function usable(tokens: Tokens, refused: string | undefined): boolean {
   return tokens.access !== refused && Date.now() < (tokens.renewAt ?? Infinity);
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal?.reason);
-    signal?.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
-  });
 }

@@ -1,4 +1,5 @@
 import { isToolError, ToolError } from "../../index.js";
+import { readAll } from "../../reading.js";
 import type { OAuth } from "./credential.js";
 import { conceal, formEncoded } from "./secrets.js";
 
@@ -72,14 +73,8 @@ export async function requestTokens(client: OAuth, grant: Record<string, string>
 
 /** Some providers answer with a form, whatever they were asked for. */
 async function readFields(response: Response): Promise<Record<string, unknown>> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > MAX_REPLY_BYTES) throw new Error("its reply is over 1 MiB.");
-    chunks.push(chunk);
-  }
-  const text = new TextDecoder().decode(Buffer.concat(chunks));
+  const bytes = await readAll(response.body ?? [], MAX_REPLY_BYTES, () => new Error("its reply is over 1 MiB."));
+  const text = new TextDecoder().decode(bytes);
   try {
     return { ...JSON.parse(text) };
   } catch {

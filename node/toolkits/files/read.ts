@@ -1,11 +1,12 @@
-import { basename, extname } from "node:path";
-import { mimes } from "mrmime";
+import { basename } from "node:path";
 import { PART_BYTES } from "../../../src/files.js";
 import { type Context, type FileContent, file, ToolError } from "../../index.js";
+import { typeByExtension } from "../../media-types.js";
+import { encodingOf } from "../../text.js";
 import type { ReadInput } from "./contract.js";
 import { quoted, requireFile } from "./failures.js";
 import type { OpenFile, Root } from "./root.js";
-import { bytesAt, encodingOf, readText } from "./text.js";
+import { bytesAt, readText } from "./text.js";
 
 const SNIFFED_BYTES = 4096;
 /** Types that say more than `text/plain` of a file that looks like text. */
@@ -104,8 +105,7 @@ async function linesIn(
 
 /** A model is shown a file only if its type says text. By extension alone `Makefile` has none, and `a.ts` is a video. */
 function mimeTypeOf(name: string, head: Uint8Array): string | undefined {
-  const extension = extname(name).slice(1).toLowerCase();
-  const known = Object.hasOwn(mimes, extension) ? mimes[extension] : undefined;
+  const known = typeByExtension(name);
   if (WRITTEN_AS_TEXT.test(known ?? "") || (known && head.length === 0) || head.includes(0)) return known;
   try {
     new TextDecoder("utf-8", { fatal: true }).decode(head, { stream: head.length === SNIFFED_BYTES });

@@ -1,6 +1,8 @@
 // Text files as people save them.
 import { isUtf8 } from "node:buffer";
 import { ToolError } from "../../index.js";
+import { readInto } from "../../reading.js";
+import { encodingOf } from "../../text.js";
 import { quoted } from "./failures.js";
 import type { OpenFile } from "./root.js";
 
@@ -13,21 +15,10 @@ export interface TextFile {
   encode(text: string): Buffer;
 }
 
-/** The encoding by a file's first bytes. Windows PowerShell and Excel save UTF-16. */
-export function encodingOf([first, second]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
-  return first === 0xff && second === 0xfe ? "utf-16le" : first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
-}
-
 /** Gives fewer than `length` bytes only at the end of the file. */
 export async function bytesAt({ handle }: OpenFile, position: number, length: number): Promise<Buffer> {
   const bytes = Buffer.allocUnsafeSlow(length);
-  let filled = 0;
-  while (filled < length) {
-    const { bytesRead } = await handle.read(bytes, filled, length - filled, position + filled);
-    if (bytesRead === 0) break;
-    filled += bytesRead;
-  }
-  return bytes.subarray(0, filled);
+  return bytes.subarray(0, await readInto(bytes, handle, position));
 }
 
 export function requireSize(what: string, size: number, limit: string, max: number): void {

@@ -3,7 +3,8 @@ import { isRecord } from "../../../protocol/content.js";
 import { matches } from "../../../protocol/grants.js";
 import { refuseUnknown } from "../../../src/agent/known-options.js";
 import type { Logger, Middleware } from "../../index.js";
-import { type Credential, isWebUrl } from "../credentials/credential.js";
+import { isWebUrl } from "../../urls.js";
+import type { Credential } from "../credentials/credential.js";
 import type { CredentialOptions } from "../credentials/keyring.js";
 
 /** Names of tools, in which `*` is any text. */

@@ -2,6 +2,7 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import { mimes } from "mrmime";
 import { binary, file, isFile, type JsonValue, link, ToolError } from "../../index.js";
+import { decoded } from "../../urls.js";
 
 /** A binary's headers hold 8 KiB. */
 const MAX_HEADER_BYTES = 8000;
@@ -39,11 +40,7 @@ function contentOf(block: ContentBlock) {
 
 function nameIn(uri: string): string {
   const last = uri.slice(0, 2048).split(/[?#]/)[0]?.split("/").findLast(Boolean)?.slice(0, 255) ?? "resource";
-  try {
-    return decodeURIComponent(last);
-  } catch {
-    return last;
-  }
+  return decoded(last);
 }
 
 /** Each block, and then the structured content. */

@@ -1,5 +1,6 @@
 // Where requests may go.
 import { BlockList, isIP, isIPv6 } from "node:net";
+import { bareHost } from "../../urls.js";
 
 const PRIVATE_V4 = `0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24
   192.168.0.0/16 198.18.0.0/15 224.0.0.0/3`.split(/\s+/);
@@ -24,9 +25,6 @@ export function isPrivate(address: string): boolean {
   if (!isIPv6(address)) return privateV4.check(address);
   return !globalV6.check(address, "ipv6") || privateV6.check(address, "ipv6");
 }
-
-/** Without the brackets of an IPv6 address. */
-export const bareHost = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, "");
 
 /** `"given"` by the operator, so it may be anywhere; `"public"` if it may be reached at a public address only. */
 export type Standing = "given" | "public" | "refused";

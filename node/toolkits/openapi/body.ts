@@ -1,5 +1,7 @@
 // What an operation's request body is, and how a caller writes it as JSON.
-import { essence, isJson, isText } from "./media.js";
+
+import { essence } from "../../media-types.js";
+import { isJson, isText } from "./media.js";
 import { isTrue, type Node, nodeOf, type References, textOf } from "./references.js";
 
 export interface Body {

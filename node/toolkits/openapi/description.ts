@@ -1,10 +1,11 @@
 import { createReadStream } from "node:fs";
+import { isRecord } from "../../../protocol/content.js";
 import { ToolError } from "../../index.js";
-import { isWebUrl } from "../credentials/credential.js";
-import { readAll } from "./bytes.js";
+import { readAll } from "../../reading.js";
+import { isWebUrl } from "../../urls.js";
 import type { Network } from "./network.js";
 import type { Settings } from "./options.js";
-import { isNode, type Node, textOf } from "./references.js";
+import { type Node, textOf } from "./references.js";
 
 const FETCH_TIMEOUT = 30_000;
 /** How often aliases may repeat a node. Without a bound, a few lines of YAML stand for gigabytes. */
@@ -22,9 +23,10 @@ export async function loadDescription(settings: Settings, network: Network): Pro
     throw new TypeError("spec is a path, a URL or a parsed object, and not the description's text.");
   const what = `The OpenAPI description${parsed ? "" : ` ${url ? url.origin + url.pathname : spec}`}`;
   const root = parsed ? spec : await parse(await read(url ?? spec, what, settings, network), what);
-  if (isNode(root) && root.swagger !== undefined && root.openapi === undefined)
+  if (isRecord(root) && root.swagger !== undefined && root.openapi === undefined)
     throw new TypeError(`${what} is Swagger 2. Convert it to OpenAPI 3 first, as with swagger2openapi.`);
-  if (!isNode(root) || !isNode(root.paths)) throw new TypeError(`${what} has no paths, so it describes no operations.`);
+  if (!isRecord(root) || !isRecord(root.paths))
+    throw new TypeError(`${what} has no paths, so it describes no operations.`);
   const version = textOf(root.openapi) ?? "3";
   if (!/^v?3\b/.test(version)) throw new TypeError(`${what} is of version ${version.slice(0, 20)}, and not 3.`);
   return root;

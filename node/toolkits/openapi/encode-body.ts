@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
+import { isRecord } from "../../../protocol/content.js";
 import { type FileContent, ToolError } from "../../index.js";
+import { essence } from "../../media-types.js";
 import type { Body } from "./body.js";
-import { essence, isJson } from "./media.js";
+import { isJson } from "./media.js";
 import { styleOf } from "./parameters.js";
-import { isNode, nodeOf, textOf } from "./references.js";
+import { nodeOf, textOf } from "./references.js";
 import { asText, pairs } from "./styles.js";
 
 export interface Encoded {
@@ -57,7 +59,7 @@ export function encodeBody(body: Body, value: unknown): Encoded {
 }
 
 function fieldsOf(value: unknown): [string, unknown][] {
-  if (!isNode(value)) throw invalid(["body"], "must be an object of the form's fields");
+  if (!isRecord(value)) throw invalid(["body"], "must be an object of the form's fields");
   return Object.entries(value).filter(([, field]) => field !== null);
 }
 
@@ -66,14 +68,14 @@ function form({ encoding }: Body, value: unknown): string {
     const rule = nodeOf(encoding[name]);
     const styled = rule.style !== undefined || rule.explode !== undefined;
     // With no style, an object is JSON text.
-    const json = !styled && (isNode(field) || isJson(textOf(rule.contentType) ?? ""));
+    const json = !styled && (isRecord(field) || isJson(textOf(rule.contentType) ?? ""));
     return pairs(json ? JSON.stringify(field) : field, styleOf(name, rule, "form"));
   };
   return fieldsOf(value).flatMap(encodeField).join("&");
 }
 
 function readFile(value: unknown, path: Path, listed: readonly string[]): Encoded & { name: string | undefined } {
-  const given = isNode(value) ? value : { text: value };
+  const given = isRecord(value) ? value : { text: value };
   const { name, mimeType, text, base64 } = given as Record<string, string | undefined>;
   if ((text === undefined) === (base64 === undefined)) throw invalid(path, "needs either text or base64");
   // Node decodes whatever it is given, and drops what is no base64 without a word.

@@ -1,5 +1,4 @@
-/** A media type without its parameters. */
-export const essence = (type: string): string => type.replace(/;.*/s, "").trim().toLowerCase();
+import { essence } from "../../media-types.js";
 
 export const isJson = (type: string): boolean => /[/+](x-amz-)?json(-[\d.]+)?$/.test(essence(type));
 export const isEventStream = (type: string): boolean => essence(type) === "text/event-stream";

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
+import { isRecord } from "../../../protocol/content.js";
 import type { OpenApiFilter, OpenApiOperation } from "./options.js";
-import { isNode, isTrue, listOf, type Node, nodeOf, type References, textOf } from "./references.js";
+import { isTrue, listOf, type Node, nodeOf, type References, textOf } from "./references.js";
 
 export interface Operation extends OpenApiOperation {
   readonly source: Node;
@@ -20,7 +21,7 @@ export function listOperations(root: Node, references: References, skip: (path: 
       const pathItem = references.follow(item);
       for (const [key, source] of Object.entries(pathItem)) {
         const method = key.toUpperCase();
-        if (!METHODS.includes(method) || !isNode(source)) continue;
+        if (!METHODS.includes(method) || !isRecord(source)) continue;
         const tags = listOf([source.tags].flat()).flatMap((tag) => textOf(tag) ?? []);
         const operationId = textOf(source.operationId);
         found.push({ method, path, operationId, tags, deprecated: isTrue(source.deprecated), source, pathItem });

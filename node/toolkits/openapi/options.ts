@@ -1,8 +1,8 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
+import { isRecord } from "../../../protocol/content.js";
 import type { Logger, Middleware } from "../../index.js";
-import { isWebUrl } from "../credentials/credential.js";
+import { isWebUrl } from "../../urls.js";
 import type { CredentialOptions } from "../credentials/keyring.js";
-import { isNode } from "./references.js";
 
 /** An operation as a filter sees it. */
 export interface OpenApiOperation {
@@ -64,7 +64,7 @@ const OPTIONS = `name spec baseUrl include exclude approval uploads downloads he
   showLink`.split(/\s+/);
 
 export function readOptions(options: OpenApiOptions): Settings {
-  if (!isNode(options) || !options.spec) throw new TypeError("openApiToolkit needs a spec: a path, URL or object.");
+  if (!isRecord(options) || !options.spec) throw new TypeError("openApiToolkit needs a spec: a path, URL or object.");
   // A misspelled filter would otherwise host every operation.
   const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
   if (unknown) throw new TypeError(`openApiToolkit has no option ${unknown}. It takes ${OPTIONS.join(", ")}.`);

@@ -1,22 +1,16 @@
+import { isRecord } from "../../../protocol/content.js";
+import { decoded } from "../../urls.js";
+
 /** An object of a description. Nothing in it can be taken on trust. */
 export type Node = Record<string, unknown>;
 
-export const isNode = (value: unknown): value is Node => typeof value === "object" && !!value && !Array.isArray(value);
-export const nodeOf = (value: unknown): Node => (isNode(value) ? value : {});
+export const nodeOf = (value: unknown): Node => (isRecord(value) ? value : {});
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const isTrue = (value: unknown): boolean => value === true || value === "true";
 
 /** YAML reads a name such as 404 as a number. */
 export function textOf(value: unknown): string | undefined {
   return typeof value === "string" || typeof value === "number" ? String(value).trim() || undefined : undefined;
-}
-
-export function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
 }
 
 const MAX_CHAIN = 64;
@@ -42,7 +36,7 @@ export class References {
   /** `scopes` are the schemas around the reference: an embedded JSON Schema still says `#/$defs/…`. */
   target(reference: string, scopes: readonly Node[] = []): unknown {
     const [document = "", fragment = ""] = reference.split("#");
-    const models = (): Node[] => Object.values(this.schemas).filter(isNode);
+    const models = (): Node[] => Object.values(this.schemas).filter(isRecord);
     const named = ({ $id }: Node) => typeof $id === "string" && ($id === document || $id.endsWith(`/${document}`));
     const base = document ? models().find(named) : this.#root;
     if (!base) throw new Error(`$ref "${reference}" is outside the description. Bundle it into one file.`);
@@ -73,7 +67,7 @@ export class References {
 
   /** A schema and those that it is composed of, for a look at its type or properties. It never throws. */
   parts(schema: unknown, keywords = ["allOf", "anyOf", "oneOf"]): Node[] {
-    const found = new Set(isNode(schema) ? [schema] : []);
+    const found = new Set(isRecord(schema) ? [schema] : []);
     for (const node of found) {
       const members = keywords.flatMap((keyword) => listOf(node[keyword]));
       try {
@@ -81,7 +75,7 @@ export class References {
       } catch {
         // Converting the schema reports it.
       }
-      for (const member of members) if (isNode(member)) found.add(member);
+      for (const member of members) if (isRecord(member)) found.add(member);
     }
     return [...found];
   }

@@ -1,10 +1,11 @@
 import { ToolError } from "../../index.js";
+import { decoded } from "../../urls.js";
 import type { Authorization } from "../credentials/keyring.js";
 import type { Body } from "./body.js";
 import { encodeBody, invalid } from "./encode-body.js";
 import type { Request } from "./network.js";
 import { type Parameter, TEMPLATE } from "./parameters.js";
-import { decoded, type Node } from "./references.js";
+import type { Node } from "./references.js";
 import { encode, joined, pairs } from "./styles.js";
 
 /** How one operation's input becomes a request. */

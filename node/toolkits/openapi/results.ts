@@ -1,10 +1,11 @@
 // From a reply to a tool's result or error.
 import { STATUS_CODES } from "node:http";
 import { type Context, type FileContent, file, streamFile, ToolError } from "../../index.js";
-import { readAll } from "./bytes.js";
-import { essence, isEventStream, isJson, isText } from "./media.js";
+import { essence } from "../../media-types.js";
+import { readAll } from "../../reading.js";
+import { decoded } from "../../urls.js";
+import { isEventStream, isJson, isText } from "./media.js";
 import type { Reply } from "./network.js";
-import { decoded } from "./references.js";
 
 const MAX_ERROR_BYTES = 64 * 1024;
 const MAX_QUOTE_LENGTH = 1000;

@@ -1,5 +1,7 @@
+import { isRecord } from "../../../protocol/content.js";
+import { decoded } from "../../urls.js";
 import { orNull, plainKeywords, readPattern } from "./keywords.js";
-import { decoded, isNode, isTrue, listOf, type Node, nodeOf, type References, textOf } from "./references.js";
+import { isTrue, listOf, type Node, nodeOf, type References, textOf } from "./references.js";
 
 const HOLDS_ONE = `items additionalProperties unevaluatedProperties unevaluatedItems propertyNames contains not if then
   else`.split(/\s+/);
@@ -83,7 +85,7 @@ export class Schemas {
   #convert(source: unknown, walk: Walk, absent: readonly string[] = []): Node | boolean {
     if (typeof source === "boolean") return source;
     if (typeof source === "string") return plainKeywords({ type: source });
-    if (!isNode(source)) return {};
+    if (!isRecord(source)) return {};
     // A parser that resolves references, or a YAML alias, leaves the model itself where a `$ref` would be.
     if (walk.above.includes(source) || (walk.above.length > 0 && this.#models.has(source)))
       return this.#refer(source, "schema", walk);
@@ -107,7 +109,7 @@ export class Schemas {
     const absent = source.allOf || source.required ? [...inherited, ...this.#absentFrom(source)] : inherited;
     for (const keyword of HOLDS_ONE) {
       const child = source[keyword];
-      if (isNode(child) || typeof child === "boolean") schema[keyword] = convert(child);
+      if (isRecord(child) || typeof child === "boolean") schema[keyword] = convert(child);
     }
     if (Array.isArray(source.items)) {
       // A list of one is a slip for the schema of all items, and no tuple.
@@ -123,14 +125,14 @@ export class Schemas {
       if (members.length > 0) schema[loose ? "anyOf" : keyword] = members;
     }
     for (const keyword of HOLDS_NAMED) {
-      if (!isNode(source[keyword])) continue;
+      if (!isRecord(source[keyword])) continue;
       const named = Object.entries(source[keyword]).map(([name, child]) => [name, convert(child)] as const);
       const unreadable = keyword === "patternProperties" && named.some(([name]) => readPattern(name) !== name);
       if (unreadable) delete schema.additionalProperties;
       else schema[keyword] = Object.fromEntries(named);
     }
     if (source.allOf && this.#shutsOut(source, source)) delete schema.additionalProperties;
-    if (isNode(source.dependentRequired)) schema.dependentRequired = source.dependentRequired;
+    if (isRecord(source.dependentRequired)) schema.dependentRequired = source.dependentRequired;
     const flagged = Object.entries(nodeOf(source.properties)).filter(([, child]) => nodeOf(child).required === true);
     const required = [...listOf(source.required).map(textOf), ...flagged.map(([name]) => name)].filter(
       (name) => name !== undefined && !absent.includes(name),

@@ -1,9 +1,11 @@
 // Matches the operator's credentials to a description's security schemes.
+
+import { isRecord } from "../../../protocol/content.js";
 import type { ApiKey, Credential, OAuth } from "../credentials/credential.js";
 import type { AddressPolicy } from "./addresses.js";
 import type { Operation } from "./operations.js";
 import { slot } from "./parameters.js";
-import { isNode, listOf, type Node, nodeOf, type References, textOf } from "./references.js";
+import { listOf, type Node, nodeOf, type References, textOf } from "./references.js";
 import { webUrl } from "./servers.js";
 
 /** The credentials that a scheme takes, the most fitting first. */
@@ -97,7 +99,7 @@ export class Security {
 
   #requirements({ source }: Operation): Node[] | undefined {
     const security = source.security ?? this.#root.security;
-    return security ? [security].flat().map((each) => (isNode(each) ? each : { [String(each)]: [] })) : undefined;
+    return security ? [security].flat().map((each) => (isRecord(each) ? each : { [String(each)]: [] })) : undefined;
   }
 
   #fitting(name: string, credentials: readonly Credential[]): Credential | undefined {

@@ -1,4 +1,4 @@
-import { isWebUrl } from "../credentials/credential.js";
+import { isWebUrl } from "../../urls.js";
 import type { Operation } from "./operations.js";
 import { TEMPLATE } from "./parameters.js";
 import { listOf, type Node, nodeOf, textOf } from "./references.js";

@@ -1,5 +1,5 @@
 // How OpenAPI writes a value into a path, a query, a header or a form.
-import { isNode } from "./references.js";
+import { isRecord } from "../../../protocol/content.js";
 
 export interface Style {
   readonly name: string;
@@ -25,12 +25,12 @@ const DELIMITERS = new Map([
 /** The styles `simple`, `label` and `matrix`. */
 export function joined(value: unknown, { name, style, explode }: Style, escaped = encode): string {
   const part = (item: unknown): string => escaped(asText(item));
-  const items = isNode(value)
+  const items = isRecord(value)
     ? Object.entries(value).map(([key, item]) => `${part(key)}${explode ? "=" : ","}${part(item)}`)
     : [value].flat().map(part);
   if (style === "label") return `.${items.join(explode ? "." : ",")}`;
   if (style !== "matrix") return items.join(",");
-  const prefix = explode && isNode(value) ? ";" : `;${escaped(name)}=`;
+  const prefix = explode && isRecord(value) ? ";" : `;${escaped(name)}=`;
   return prefix + items.join(explode ? prefix : ",");
 }
 
@@ -45,7 +45,7 @@ export function pairs(value: unknown, { name, style, explode, allowReserved }: S
   if (style === "deepObject") return nested(name, value);
   if (typeof value !== "object" || !value) return [pair(name, value)];
   if (explode) {
-    const entries = isNode(value) ? Object.entries(value) : [[name, value] as const];
+    const entries = isRecord(value) ? Object.entries(value) : [[name, value] as const];
     return entries.flatMap(([key, items]) => [items].flat().map((item) => pair(key, item)));
   }
   const items = Array.isArray(value) ? value : Object.entries(value).flat();

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import { Worker } from "node:worker_threads";
+import { built } from "../../../package.js";
 import type { CodeLimits } from "../limits.js";
 import type { FromSandbox, SandboxSetup, ToSandbox, WorkerData } from "./messages.js";
 
@@ -24,8 +24,7 @@ export class Sandbox {
   #used = false;
 
   constructor(setup: SandboxSetup) {
-    // Found by the package's own name, which holds wherever the build puts this code.
-    this.worker = new Worker(join(dirname(resolve("toolroom/package.json")), "dist/code-worker.js"), {
+    this.worker = new Worker(built("code-worker.js"), {
       workerData: { ...setup, bell: this.#bell } satisfies WorkerData,
       env: {},
       execArgv: [],

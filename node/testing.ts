@@ -11,6 +11,7 @@ import type { Authorize } from "../src/switch/settings.js";
 import { Switch } from "../src/switch/switch.js";
 import { clock, pack, runtime } from "./runtime.js";
 import { hash } from "./server/hash.js";
+import { refuseUnknownNames } from "./server/known-names.js";
 import { dialInMemory } from "./server/memory-socket.js";
 import { readGrants } from "./server/token-layout.js";
 import { join } from "./tracing/join.js";
@@ -50,8 +51,7 @@ interface Line {
 
 function grantsOf(given: Partial<Grants> = ALL_GRANTS): Grants {
   const grants = readGrants(given);
-  const unknown = Object.keys(given).find((name) => !(name in grants));
-  if (unknown) throw new TypeError(`No grant is named ${unknown}. Try ${Object.keys(grants).join(", ")}.`);
+  refuseUnknownNames("grant", given, Object.keys(grants));
   return grants;
 }
 

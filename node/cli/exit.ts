@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { isToolError, messageOf } from "../../protocol/errors.js";
 import { dieOf, Interrupted } from "./signals.js";
-import { printable, say } from "./terminal.js";
+import { jsonLine, say } from "./terminal.js";
 
 export const FAILED = 1;
 export const USAGE = 2;
@@ -22,6 +22,11 @@ const STATUS_OF_CODE = new Map([
 /** The command was given something that it cannot use. The message says what to do. */
 export class UsageError extends Error {}
 
+/** The SDK and the toolkits throw a `TypeError` at a wrong option, which here came from the user. */
+export function asUsageError(error: unknown): unknown {
+  return error instanceof TypeError ? new UsageError(error.message) : error;
+}
+
 /** The command ends with this status, and there is no more to say. */
 export class QuietEnd extends Error {
   readonly status: number;
@@ -41,7 +46,7 @@ export function report(error: unknown, json: boolean): number {
   const message = messageOf(error);
   const usage = error instanceof UsageError;
   const fields = isToolError(error) ? { ...error } : { code: usage ? "usage" : "failed" };
-  if (json) process.stderr.write(`${printable(JSON.stringify({ error: { ...fields, message } }))}\n`);
+  if (json) process.stderr.write(jsonLine({ error: { ...fields, message } }));
   else say(`toolroom: ${message}${isToolError(error) ? ` (${error.code})` : ""}`);
   return usage ? USAGE : (STATUS_OF_CODE.get(fields.code) ?? FAILED);
 }

@@ -3,7 +3,7 @@ import { messageOf } from "../../protocol/errors.js";
 import { importSecrets } from "../server/keys.js";
 import { UsageError } from "./exit.js";
 import { readTextFile } from "./user-files.js";
-import { setting } from "./values.js";
+import { givenAs, setting } from "./values.js";
 
 export interface SecretFlags {
   secret?: string;
@@ -15,12 +15,6 @@ export function addSecretOptions(command: Command): Command {
   return command
     .addOption(setting("--secret <text>", "the key of tokens, 32 bytes or more; ps shows a flag, so prefer the others"))
     .addOption(setting("--secret-file <path>", "secrets, one a line; the first signs"));
-}
-
-/** The option as the user gave it: its flag, or its environment variable. */
-export function givenAs(command: Command, key: string): string {
-  const option = command.options.find((each) => each.attributeName() === key);
-  return (command.getOptionValueSource(key) === "env" ? option?.envVar : option?.long) ?? key;
 }
 
 /** All secrets that were given, with the one that signs first. */

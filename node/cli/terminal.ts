@@ -15,6 +15,11 @@ export function oneLine(text: string): string {
   return printable(text.trim().replace(/\s+/g, (space) => (/[^ ]/.test(space) ? " " : space)));
 }
 
+/** A value as JSON that a terminal does not obey, with its line break. */
+export function jsonLine(value: unknown, indent = 0): string {
+  return `${printable(JSON.stringify(value ?? null, null, indent))}\n`;
+}
+
 /** Tells the person something, on standard error. */
 export function say(message: string): void {
   process.stderr.write(`${oneLine(message)}\n`);

@@ -10,6 +10,12 @@ export function setting(flags: string, description: string): Option {
   return option.env(`TOOLROOM_${option.name().toUpperCase().replaceAll("-", "_")}`);
 }
 
+/** The option as the user gave it: its flag, or its environment variable. */
+export function givenAs(command: Command, key: string): string {
+  const option = command.options.find((each) => each.attributeName() === key);
+  return (command.getOptionValueSource(key) === "env" ? option?.envVar : option?.long) ?? key;
+}
+
 /** Reads a `setting` such as `--no-metrics`. Commander takes any value of its variable for a yes, `false` too. */
 export function isLeftOn(command: Command, name: string): boolean {
   if (command.getOptionValueSource(name) !== "env") return command.getOptionValue(name);
@@ -63,4 +69,14 @@ export function list(text: string, earlier: string[] = []): string[] {
 
 export function timeOrZero(text: string): number {
   return /^0+ ?(ms|s|m|h)?$/.test(text.trim()) ? 0 : duration(text);
+}
+
+/** The values of a repeated flag such as `--mcp-header`. Not a parser, whose error would quote a secret. */
+export function readHeaders(flag: string, texts: string[] = []): Record<string, string> {
+  const entries = texts.map((text) => {
+    const [, name, value = ""] = /^([^:]+):(.*)$/s.exec(text) ?? [];
+    if (!name) throw new UsageError(`Write ${flag} as "Name: value".`);
+    return [name.trim(), value.trim()];
+  });
+  return Object.fromEntries(entries);
 }

@@ -3,6 +3,9 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import type { ConnectOptions, Logger, Room } from "../index.js";
 
+/** What the address of a gateway's OAuth metadata starts with (RFC 9728). */
+export const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
+
 /** The server that a gateway serves in. */
 export interface Site {
   /** The prefix of every route: empty, or such as `/tools`. */

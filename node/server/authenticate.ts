@@ -9,15 +9,13 @@ import { KeysUnavailable } from "./jwks.js";
 import { type FindKeys, hasKey, type KeyOptions, loadKeys } from "./keys.js";
 import { LAYOUT_VERSION, LayoutError, MAX_TOKEN_BYTES, readClaims, readGrants, readText } from "./token-layout.js";
 
-export { hasKey, type KeyOptions };
-
 /** How far the signer's clock may be ahead of ours. Expiry gets no such grace: connections are closed on the dot. */
 const CLOCK_TOLERANCE_SECONDS = 30;
 /** Half of what a client waits for its welcome, so that it hears the reason. */
 const GRANTS_TIMEOUT = 5000;
 const MALFORMED = "The token is not a well-formed JWT.";
 
-class Refusal extends Error {
+class TokenRefusal extends Error {
   readonly refused: Rejection["refused"];
 
   /** A `cause` makes it the operator's fault, and goes to the log only. */
@@ -39,7 +37,7 @@ export async function createAuthenticate(
     try {
       return await admit(await verify(token, findKeys, { issuer, audience }), room, grants);
     } catch (error) {
-      if (error instanceof Refusal && "cause" in error) onError?.(error.message, error.cause);
+      if (error instanceof TokenRefusal && "cause" in error) onError?.(error.message, error.cause);
       return rejectionOf(error);
     }
   };
@@ -69,10 +67,10 @@ function checkOptions(options: KeyOptions): void {
 async function verify(given: string | undefined, findKeys: FindKeys, provider: JWTVerifyOptions): Promise<JWTPayload> {
   // A token that was read from a file ends in a line break.
   const token = given?.trim();
-  if (!token) throw new Refusal("This server needs a token, and none was given.");
-  if (token.length > MAX_TOKEN_BYTES) throw new Refusal(`The token is over ${formatBytes(MAX_TOKEN_BYTES)}.`);
+  if (!token) throw new TokenRefusal("This server needs a token, and none was given.");
+  if (token.length > MAX_TOKEN_BYTES) throw new TokenRefusal(`The token is over ${formatBytes(MAX_TOKEN_BYTES)}.`);
   const { alg, kid } = decodeProtectedHeader(token);
-  if (typeof alg !== "string") throw new Refusal(MALFORMED);
+  if (typeof alg !== "string") throw new TokenRefusal(MALFORMED);
   const rules = { ...(alg !== "HS256" && provider), requiredClaims: ["exp"], clockTolerance: CLOCK_TOLERANCE_SECONDS };
   let problem = "The server has no key for the token's algorithm and key id.";
   for await (const key of findKeys({ alg, kid })) {
@@ -86,51 +84,53 @@ async function verify(given: string | undefined, findKeys: FindKeys, provider: J
       problem = "The token's signature matches none of the server's keys.";
     }
   }
-  throw new Refusal(problem);
+  throw new TokenRefusal(problem);
 }
 
 async function admit(payload: JWTPayload, room: string, grantsOf: KeyOptions["grants"]): Promise<Admission> {
   const expiresAt = Number(payload.exp) * 1000;
   if (!Number.isFinite(expiresAt)) throw new LayoutError("exp must be a time.");
   if ((payload.iat ?? 0) > Date.now() / 1000 + CLOCK_TOLERANCE_SECONDS) {
-    throw new Refusal("The token was issued in the future. Check the clocks of its signer and the server.");
+    throw new TokenRefusal("The token was issued in the future. Check the clocks of its signer and the server.");
   }
   // Providers give a user without a name an empty or null one.
   const name = payload.name ? readText("name", payload.name) : undefined;
   const subject = payload.sub === undefined ? undefined : readText("sub", payload.sub);
   const claims = readClaims(payload);
   const carried = payload.toolroom === undefined && grantsOf ? undefined : carriedGrants(payload.toolroom, room);
-  if (expiresAt <= Date.now()) throw new Refusal("The token has expired. Get a new one.", "expired");
+  if (expiresAt <= Date.now()) throw new TokenRefusal("The token has expired. Get a new one.", "expired");
   const fingerprint = hash(JSON.stringify(payload));
   const grants = carried ?? (await mappedGrants(grantsOf, payload, room));
   return { name, subject, claims, grants, expiresAt, ...((subject ?? name) === undefined && { fingerprint }) };
 }
 
 function carriedGrants(claim: unknown, room: string): Grants {
-  if (!isRecord(claim)) throw new Refusal('The token has no "toolroom" claim to give it a room and grants.');
+  if (!isRecord(claim)) throw new TokenRefusal('The token has no "toolroom" claim to give it a room and grants.');
   if (claim.v !== LAYOUT_VERSION) {
-    throw new Refusal(`The token's "toolroom" claim has an unknown version. This server reads v: ${LAYOUT_VERSION}.`);
+    throw new TokenRefusal(
+      `The token's "toolroom" claim has an unknown version. This server reads v: ${LAYOUT_VERSION}.`,
+    );
   }
-  if (!matches(readText("room", claim.room), room)) throw new Refusal("The token is for another room.");
+  if (!matches(readText("room", claim.room), room)) throw new TokenRefusal("The token is for another room.");
   return readGrants(claim);
 }
 
 async function mappedGrants(grantsOf: KeyOptions["grants"], payload: JWTPayload, room: string): Promise<Grants> {
   const given = await new Promise((resolve, reject) => {
     const fail = (what: string, cause: unknown): void =>
-      reject(new Refusal(`The server's grants function ${what}.`, "unavailable", { cause }));
+      reject(new TokenRefusal(`The server's grants function ${what}.`, "unavailable", { cause }));
     const cancel = after(GRANTS_TIMEOUT, () => fail("gave no answer in time", `It has ${GRANTS_TIMEOUT} ms.`));
     // What was thrown is the application's own business, and is not for the client.
     (async () => grantsOf?.(payload, room))()
       .then(resolve, (error) => fail("threw", error))
       .finally(cancel);
   });
-  if (!given) throw new Refusal("The token gives no access to this room.");
+  if (!given) throw new TokenRefusal("The token gives no access to this room.");
   try {
     return readGrants(given);
   } catch (error) {
     if (!(error instanceof LayoutError)) throw error;
-    throw new Refusal(`The server's grants function gave a wrong result: ${error.message}`, "denied", {
+    throw new TokenRefusal(`The server's grants function gave a wrong result: ${error.message}`, "denied", {
       cause: "The token was denied.",
     });
   }
@@ -138,7 +138,7 @@ async function mappedGrants(grantsOf: KeyOptions["grants"], payload: JWTPayload,
 
 /** In our own words only: jose's may quote the token's header. */
 function rejectionOf(error: unknown): Rejection {
-  if (error instanceof Refusal) return { refused: error.refused, message: error.message };
+  if (error instanceof TokenRefusal) return { refused: error.refused, message: error.message };
   if (error instanceof KeysUnavailable) return { refused: "unavailable", message: error.message };
   if (error instanceof LayoutError) return { refused: "denied", message: `The token's ${error.message}` };
   if (!(error instanceof errors.JWTClaimValidationFailed)) return { refused: "denied", message: MALFORMED };

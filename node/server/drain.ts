@@ -4,6 +4,7 @@ import { checkNumber } from "../../protocol/limits.js";
 import type { CallMiddleware } from "../../src/call/options.js";
 import { after } from "../../src/timers.js";
 import { whenOver } from "../gateways/over.js";
+import { refuseUnknownNames } from "./known-names.js";
 
 export const DEFAULT_DRAIN_TIMEOUT = 10_000;
 
@@ -27,11 +28,11 @@ export interface DrainReport {
 
 export function checkDrainOptions(options: DrainOptions): void {
   if (typeof options !== "object") throw new TypeError("drain takes one object, such as { timeout: 5000 }.");
-  for (const [name, value] of Object.entries(options)) {
-    if (name !== "timeout" && name !== "delay") throw new TypeError(`No option is named ${name}. Try timeout, delay.`);
-    checkNumber(name, value);
-  }
+  refuseUnknownNames("option", options, ["timeout", "delay"]);
+  for (const [name, value] of Object.entries(options)) checkNumber(name, value);
 }
+
+export const closing = (): ToolError => new ToolError("unavailable", "The server is closing.");
 
 export const draining = (): ToolError =>
   new ToolError("unavailable", "The server is draining. Nothing was started, so try again.");

@@ -1,16 +1,13 @@
-import { ToolError } from "../../protocol/errors.js";
 import type { Socket } from "../../protocol/link.js";
 import type { ConnectOptions, Room } from "../../src/room/room.js";
 import type { SocketEvents } from "../../src/runtime.js";
 import type { Gateway, Site, Visit } from "../gateways/gateway.js";
 import { runtime } from "../runtime.js";
 import { Callers } from "./callers.js";
-import type { Drain } from "./drain.js";
+import { closing, type Drain } from "./drain.js";
 import type { Destination, GatewayRoute } from "./routes.js";
 
 export type Dial = (room: string, address: string, events: SocketEvents) => Socket;
-
-const closing = (): ToolError => new ToolError("unavailable", "The server is closing.");
 
 /** One server's gateways: it loads each at its first request, and joins rooms for them. */
 export class Gateways {

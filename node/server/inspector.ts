@@ -4,7 +4,7 @@ import type { IncomingMessage } from "node:http";
 import { built } from "../package.js";
 import { answerText } from "./answers.js";
 import type { Endpoint } from "./entrance.js";
-import { refuseRequest } from "./origins.js";
+import { type Guard, refuseRequest } from "./origins.js";
 
 const PAGE = "inspector.html";
 
@@ -28,7 +28,6 @@ const POLICY = [
 ].join("; ");
 
 type FileName = keyof typeof TYPES;
-type Guard = Parameters<typeof refuseRequest>[1];
 
 const loaded = new Map<FileName, { body: Buffer; etag: string }>();
 

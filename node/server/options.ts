@@ -7,7 +7,8 @@ import type { Logger } from "../../src/runtime.js";
 import type { Authorize } from "../../src/switch/settings.js";
 import { type ClusterOptions, checkClusterOptions } from "./cluster/options.js";
 import { hasKey, type KeyOptions } from "./keys.js";
-import { isLoopback } from "./origins.js";
+import { refuseUnknownNames } from "./known-names.js";
+import { DEFAULT_HOST, isLoopback } from "./origins.js";
 import { checkWatchOptions, type WatchOptions } from "./watch-options.js";
 
 export interface ServerOptions extends KeyOptions, ClusterOptions, WatchOptions {
@@ -67,9 +68,8 @@ const KINDS: Record<keyof ServerOptions, string | undefined> = {
 /** Throws at an option that would be ignored, since a misspelled `secret` or `authorize` would leave the server open. */
 export function checkOptions(options: ServerOptions): void {
   if (!isRecord(options as unknown)) throw new TypeError("createServer takes one object, such as { port: 0 }.");
+  refuseUnknownNames("option", options, Object.keys(KINDS));
   for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(KINDS, name))
-      throw new TypeError(`No option is named ${name}. Try ${Object.keys(KINDS).join(", ")}.`);
     const kind = KINDS[name as keyof ServerOptions];
     if (kind && value !== undefined && (value === null || typeof value !== kind)) {
       const advice = name === "server" ? " Give the http.Server that listen() returns, not the app." : "";
@@ -80,15 +80,18 @@ export function checkOptions(options: ServerOptions): void {
   if (server && (port ?? host) !== undefined) {
     throw new TypeError("Give createServer either a port and host or a server, not both.");
   }
-  if (!/^[\w.~/-]*$/.test(path) || /(^|\/)\.\.?(\/|$)/.test(path))
-    throw new TypeError("path must be a plain path, such as /tools.");
+  if (!isPlainPath(path)) throw new TypeError("path must be a plain path, such as /tools.");
   checkClusterOptions(options);
   checkWatchOptions(options);
   if (!hasKey(options)) checkKeyless(options);
 }
 
+export function isPlainPath(path: string): boolean {
+  return /^[\w.~/-]*$/.test(path) && !/(^|\/)\.\.?(\/|$)/.test(path);
+}
+
 function checkKeyless(options: ServerOptions): void {
-  const { server, host = "127.0.0.1", insecure } = options;
+  const { server, host = DEFAULT_HOST, insecure } = options;
   const keys = "a secret, a publicKey or jwks";
   const why = "Without a key everyone who connects may host and call everything.";
   const idle = (["issuer", "audience", "grants"] as const).find((name) => options[name] !== undefined);

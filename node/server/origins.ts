@@ -2,6 +2,12 @@ import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
 import { matches } from "../../protocol/grants.js";
 
+/** What keeps strangers out: a key, listening on loopback, or the user who has set `insecure`. */
+export type Guard = "key" | "loopback" | "user";
+
+/** Where a server listens unless it is told otherwise. */
+export const DEFAULT_HOST = "127.0.0.1";
+
 /** Whether a host name or address can only mean this machine. */
 export function isLoopback(host: string): boolean {
   const name = host.toLowerCase().replace(/^\[(.*)\]$/, "$1");
@@ -34,7 +40,7 @@ export function readOrigins(origins: readonly string[]): string[] {
  */
 export function refuseRequest(
   { headers }: IncomingMessage,
-  guard: "key" | "loopback" | "user",
+  guard: Guard,
   origins: string[] | undefined,
 ): string | undefined {
   const { host = "", origin } = headers;

@@ -1,4 +1,4 @@
-import type { CreateGateway } from "../gateways/gateway.js";
+import { type CreateGateway, RESOURCE_METADATA } from "../gateways/gateway.js";
 
 export interface GatewayRoute {
   /** Matches the path after the server's prefix. Its groups are the room and the rest. */
@@ -28,8 +28,6 @@ const GATEWAYS: readonly GatewayRoute[] = [
     load: () => import("../gateways/meshagent/index.js"),
   },
 ];
-
-const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
 
 const ROOM_SOCKET = /^\/rooms\/([^/]+)\/?$/;
 

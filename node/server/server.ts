@@ -6,20 +6,21 @@ import { stackOf } from "../../protocol/redact.js";
 import { disposable } from "../../src/room/disposable.js";
 import { Switch } from "../../src/switch/switch.js";
 import { clock, pack } from "../runtime.js";
-import { createAuthenticate, hasKey } from "./authenticate.js";
+import { createAuthenticate } from "./authenticate.js";
 import { Drain, type DrainOptions, type DrainReport } from "./drain.js";
 import { Entrance } from "./entrance.js";
 import { type Dial, Gateways } from "./gateways.js";
 import { hash } from "./hash.js";
 import { healthEndpoints } from "./health.js";
 import { inspectorEndpoints } from "./inspector.js";
+import { hasKey } from "./keys.js";
 import { dialInMemory } from "./memory-socket.js";
 import { mount } from "./mount.js";
 import { Bans } from "./operator/bans.js";
 import { operatorEndpoint } from "./operator/endpoint.js";
 import { createOperator, type Operator } from "./operator/operator.js";
 import { checkOptions, type ServerOptions } from "./options.js";
-import { readOrigins, refuseRequest } from "./origins.js";
+import { DEFAULT_HOST, readOrigins, refuseRequest } from "./origins.js";
 import { Shutdown } from "./shutdown.js";
 import { Upgrader } from "./upgrade.js";
 import { Watch } from "./watch.js";
@@ -122,7 +123,7 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
     await watch.open();
     unmount = mount(server, path, entrance);
     if (ownsPort) {
-      const { port = DEFAULT_PORT, host = "127.0.0.1" } = options;
+      const { port = DEFAULT_PORT, host = DEFAULT_HOST } = options;
       await once(server.listen({ port, host, backlog: LISTEN_BACKLOG }), "listening");
       server.on("error", (error) => onError("The server's socket failed.", error));
     }

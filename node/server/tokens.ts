@@ -5,6 +5,7 @@ import { type Grants, PERSON_TOOLKIT } from "../../protocol/grants.js";
 import { formatBytes } from "../../protocol/limits.js";
 import { splitName, TOOL_NAME, TOOLKIT_NAME } from "../../protocol/names.js";
 import { importSecrets, type Secret } from "./keys.js";
+import { refuseUnknownNames } from "./known-names.js";
 import { LAYOUT_VERSION, MAX_TOKEN_BYTES, readClaims, readGrants, readText } from "./token-layout.js";
 
 /** A grant that is left out is not given. */
@@ -42,8 +43,7 @@ const UNIT_SECONDS: [RegExp, number][] = [
  */
 export async function createToken(options: TokenOptions): Promise<string> {
   if (!isRecord(options)) throw new TypeError("createToken takes one object, such as { secret, room }.");
-  const unknown = Object.keys(options).find((option) => !OPTIONS.includes(option));
-  if (unknown !== undefined) throw new TypeError(`No option is named ${unknown}. Try ${OPTIONS.join(", ")}.`);
+  refuseUnknownNames("option", options, OPTIONS);
 
   const [key] = await importSecrets(options.secret);
   const room = readText("room", options.room);

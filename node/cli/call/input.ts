@@ -3,7 +3,7 @@ import { isRecord } from "../../../protocol/content.js";
 import { binary, type FileContent, file, json, link, type Spec } from "../../index.js";
 import { UsageError } from "../exit.js";
 import { QUOTING, readJson } from "../json-input.js";
-import type { ProgressBar } from "./progress.js";
+import type { ProgressBar } from "../progress-bar.js";
 import { linesOf, type Source, textOf, whole } from "./reading.js";
 
 export const INPUT_TYPES = ["json", "text", "binary", "file", "link"] as const;

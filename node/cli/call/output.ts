@@ -4,9 +4,9 @@ import { unlessAborted } from "../../abort.js";
 import { writeWhole } from "../../files.js";
 import { isBinary, isFile, isLink, type Spec } from "../../index.js";
 import { UsageError } from "../exit.js";
+import type { ProgressBar } from "../progress-bar.js";
 import { print } from "../stdout.js";
-import { printable } from "../terminal.js";
-import type { ProgressBar } from "./progress.js";
+import { jsonLine, printable } from "../terminal.js";
 
 export interface OutputFlags {
   out?: string;
@@ -53,10 +53,6 @@ async function* encode(
     else if (typeof result === "string" && spec.types.includes("text")) yield flags.lines ? `${result}\n` : result;
     else if (result !== undefined) yield jsonLine(result, indent);
   }
-}
-
-function jsonLine(value: unknown, indent: number): string {
-  return `${printable(JSON.stringify(value ?? null, null, indent))}\n`;
 }
 
 function withBase64(result: unknown): unknown {

@@ -1,14 +1,15 @@
 import { type Command, Option } from "commander";
 import { amend } from "../../../protocol/errors.js";
+import { after } from "../../../src/timers.js";
 import { unlessAborted } from "../../abort.js";
 import { isToolError, ToolError } from "../../index.js";
 import { findTool } from "../call/find-tool.js";
 import { type Given, INPUT_TYPES, type InputType, inputFor } from "../call/input.js";
 import { type OutputFlags, writeResults } from "../call/output.js";
-import { ProgressBar } from "../call/progress.js";
 import { openSource } from "../call/reading.js";
 import { UsageError } from "../exit.js";
 import { readJsonObject } from "../json-input.js";
+import { ProgressBar } from "../progress-bar.js";
 import { addRoomOptions, joinRoom, type RoomFlags } from "../room.js";
 import { interruption } from "../signals.js";
 import { duration, filled } from "../values.js";
@@ -23,9 +24,6 @@ interface Flags extends RoomFlags, OutputFlags {
   idleTimeout?: number;
   quiet?: boolean;
 }
-
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 export function define(command: Command): void {
   command
@@ -82,7 +80,7 @@ function ending(name: string, timeout = Infinity): AbortSignal {
   const interrupted = interruption();
   interrupted.addEventListener("abort", () => controller.abort(interrupted.reason));
   const message = `${name} did not finish within --timeout (${timeout} ms).`;
-  if (timeout <= LONGEST_TIMER) setTimeout(() => controller.abort(new ToolError("timeout", message)), timeout);
+  if (timeout < Infinity) after(timeout, () => controller.abort(new ToolError("timeout", message)));
   return controller.signal;
 }
 

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { unlessAborted } from "../../abort.js";
-import { ProgressBar } from "../call/progress.js";
 import { copy, type Location } from "../cp/copier.js";
 import { local } from "../cp/local.js";
 import { type RemoteFlags, remote } from "../cp/remote.js";
 import { UsageError } from "../exit.js";
+import { ProgressBar } from "../progress-bar.js";
 import { addRoomOptions, joinRoom, type RoomFlags } from "../room.js";
 import { interruption } from "../signals.js";
 import { say } from "../terminal.js";

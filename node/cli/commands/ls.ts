@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { type RoomToolkit, type Spec, type ToolDescription, ToolError } from "../../index.js";
 import { addRoomOptions, joinRoom, type RoomFlags, toolkitsAt } from "../room.js";
 import { print } from "../stdout.js";
-import { clip, oneLine, printable, say } from "../terminal.js";
+import { clip, jsonLine, oneLine, say } from "../terminal.js";
 
 interface Flags extends RoomFlags {
   to?: string;
@@ -29,7 +29,7 @@ async function list(name: string | undefined, flags: Flags): Promise<void> {
   if (name !== undefined && toolkits.length === 0) {
     throw new ToolError("not_found", `Nobody hosts ${JSON.stringify(name)}. Leave the name out to see what there is.`);
   }
-  if (flags.json) return print(`${printable(JSON.stringify(toolkits))}\n`);
+  if (flags.json) return print(jsonLine(toolkits));
   const rows = toolkits.flatMap((kit) => kit.tools.map((tool) => rowOf(kit, tool).map(oneLine)));
   if (rows.length === 0) {
     if (flags.to === undefined) return say("No tools are on offer. Host some with: toolroom host ./tools.js");

@@ -4,7 +4,7 @@ import type { CallParty } from "../../../protocol/messages.js";
 import { operate, roomOf } from "../operator/remote.js";
 import { addSecretOptions } from "../secrets.js";
 import { print } from "../stdout.js";
-import { oneLine, printable, say } from "../terminal.js";
+import { jsonLine, oneLine, say } from "../terminal.js";
 import { duration, setting } from "../values.js";
 
 type Cell = string | number | undefined;
@@ -33,13 +33,9 @@ export function define(parent: Command): void {
 const nameOf = ({ name, id }: CallParty): string => name ?? id;
 const dateOf = (time: number | undefined): Cell => time && new Date(time).toISOString();
 
-function printJson(value: unknown): Promise<void> {
-  return print(`${printable(JSON.stringify(value))}\n`);
-}
-
 /** Columns under their headings on a terminal, and bare values between tabs for a pipe. */
 async function show<T>(command: Command, items: T[], columns: Record<string, (item: T) => Cell>): Promise<void> {
-  if (command.getOptionValue("json")) return printJson(items);
+  if (command.getOptionValue("json")) return print(jsonLine(items));
   if (items.length === 0) return say(`There are no ${command.name()}.`);
   const rows = items.map((item) => Object.values(columns).map((cell) => oneLine(String(cell(item) ?? ""))));
   if (!process.stdout.isTTY) return print(rows.map((row) => `${row.join("\t")}\n`).join(""));
@@ -53,7 +49,7 @@ async function show<T>(command: Command, items: T[], columns: Record<string, (it
 
 async function confirm(command: Command, result: unknown, done: string, missing = ""): Promise<void> {
   if (result === false) throw new ToolError("not_found", missing);
-  if (command.getOptionValue("json")) await printJson(result);
+  if (command.getOptionValue("json")) await print(jsonLine(result));
   else say(done);
 }
 

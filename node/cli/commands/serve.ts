@@ -3,7 +3,8 @@ import { type Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../../../protocol/errors.js";
 import { aborted } from "../../abort.js";
 import { hasKey } from "../../server/keys.js";
-import { isLoopback, readOrigins } from "../../server/origins.js";
+import { isPlainPath } from "../../server/options.js";
+import { DEFAULT_HOST, isLoopback, readOrigins } from "../../server/origins.js";
 import { createServer, DEFAULT_PORT } from "../../server/server.js";
 import { UsageError } from "../exit.js";
 import { listenFailure } from "../listen-failure.js";
@@ -29,7 +30,7 @@ export function define(command: Command): void {
   if (process.env.TOOLROOM_PORT?.startsWith("tcp://")) delete process.env.TOOLROOM_PORT;
   command
     .addOption(setting("--port <port>", "0 takes a free one").argParser(port).default(DEFAULT_PORT))
-    .addOption(setting("--host <address>", "any but loopback needs a key").argParser(filled).default("127.0.0.1"))
+    .addOption(setting("--host <address>", "any but loopback needs a key").argParser(filled).default(DEFAULT_HOST))
     .addOption(setting("--path <prefix>", "a prefix for every route, such as /tools").argParser(prefix))
     .addOption(setting("--origins <list>", "the origins whose pages may join; * is a wildcard").argParser(origins))
     .addOption(setting("--no-inspector", "do not serve the inspector at /"))
@@ -82,7 +83,7 @@ function addressIn(header: string): (request: IncomingMessage) => string {
 }
 
 function prefix(text: string): string {
-  if (/^[\w.~/-]*$/.test(text) && !/(^|\/)\.\.?(\/|$)/.test(text)) return text;
+  if (isPlainPath(text)) return text;
   throw new InvalidArgumentError("Give a plain path, such as /tools.");
 }
 

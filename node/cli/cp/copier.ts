@@ -1,6 +1,6 @@
 import { isFile, ToolError } from "../../index.js";
-import type { ProgressBar } from "../call/progress.js";
 import { UsageError } from "../exit.js";
+import type { ProgressBar } from "../progress-bar.js";
 import type { Side } from "./side.js";
 
 /** Deeper than any disk allows, so a peer's listing is going round in circles. */

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { setTimeout as delay } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { built } from "../../package.js";
 import { HOST } from "./ports.js";
@@ -95,7 +95,7 @@ export class ServerProcess {
   }
 
   async #restart(): Promise<void> {
-    await delay(DOWNTIME, undefined, { signal: this.#stopping.signal });
+    await sleep(DOWNTIME, undefined, { signal: this.#stopping.signal });
     await this.#start();
   }
 }

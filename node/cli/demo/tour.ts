@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import { setTimeout as delay } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { formatBytes, KiB, MiB } from "../../../protocol/limits.js";
 import { connect, file, isToolError } from "../../index.js";
 import { logger } from "../terminal.js";
@@ -31,7 +31,7 @@ export async function tour(url: string, server: ServerProcess, signal: AbortSign
     async function* parts() {
       for (let offset = 0; offset < SIZE; offset += PART) {
         // However fast the machine, the transfer is not over before the server has died.
-        while (offset === (SIZE * 3) / 4 && !crash) await delay(5, undefined, { signal });
+        while (offset === (SIZE * 3) / 4 && !crash) await sleep(5, undefined, { signal });
         const data = randomBytes(PART);
         sent.update(data);
         yield file({ name: "sample.bin", data, offset, size: SIZE });

@@ -2,7 +2,7 @@ import { hostname } from "node:os";
 import { messageOf } from "../../../protocol/errors.js";
 import { aborted, unlessAborted } from "../../abort.js";
 import type { AnyToolkit, Hosted, HostOptions, Room } from "../../index.js";
-import { UsageError } from "../exit.js";
+import { asUsageError, UsageError } from "../exit.js";
 import { joinRoom, type RoomFlags } from "../room.js";
 import { say } from "../terminal.js";
 import type { LateToolkit } from "./source.js";
@@ -66,7 +66,7 @@ async function host(
   try {
     return await room.host(kit, { ...options, pool, concurrency, listed: !unlisted });
   } catch (error) {
-    throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
+    throw asUsageError(error);
   }
 }
 

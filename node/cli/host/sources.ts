@@ -2,13 +2,13 @@ import type { Command } from "commander";
 import type { RoomFlags } from "../room.js";
 import type { Offering } from "./offer.js";
 import type { Source, SourceContext } from "./source.js";
-import { codeSource } from "./sources/code.js";
+import { code } from "./sources/code.js";
 import { files } from "./sources/files.js";
 import { mcp } from "./sources/mcp.js";
 import { openapi } from "./sources/openapi.js";
 import { shell } from "./sources/shell.js";
 
-const SOURCES: readonly Source[] = [files, shell, codeSource, openapi, mcp];
+const SOURCES: readonly Source[] = [files, shell, code, openapi, mcp];
 
 export function addSourceOptions(command: Command): void {
   for (const source of SOURCES) source.define(command);

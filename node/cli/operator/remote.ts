@@ -4,7 +4,8 @@ import { messageOf, ToolError } from "../../../protocol/errors.js";
 import type { Operator } from "../../server/operator/operator.js";
 import { signOperatorToken } from "../../server/operator/token.js";
 import { UsageError } from "../exit.js";
-import { givenAs, readSecrets } from "../secrets.js";
+import { readSecrets } from "../secrets.js";
+import { givenAs } from "../values.js";
 
 const ANSWER_TIMEOUT = 30_000;
 

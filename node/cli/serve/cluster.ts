@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { messageOf } from "../../../protocol/errors.js";
 import { type ClusterOptions, DEFAULT_LEASE_TIME, DEFAULT_PREFIX } from "../../server/cluster/options.js";
-import { givenAs } from "../secrets.js";
-import { duration, setting } from "../values.js";
+import { duration, givenAs, setting } from "../values.js";
 
 export function addClusterOptions(command: Command): void {
   command

@@ -2,9 +2,9 @@ import type { Command } from "commander";
 import { messageOf } from "../../../protocol/errors.js";
 import { type KeyOptions, loadKeys, type PublicKey } from "../../server/keys.js";
 import { UsageError } from "../exit.js";
-import { addSecretOptions, givenAs, readSecrets } from "../secrets.js";
+import { addSecretOptions, readSecrets } from "../secrets.js";
 import { readTextFile } from "../user-files.js";
-import { filled, list, repeated, setting } from "../values.js";
+import { filled, givenAs, list, repeated, setting } from "../values.js";
 
 interface KeyFlags {
   publicKey?: string[];

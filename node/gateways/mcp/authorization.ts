@@ -1,12 +1,10 @@
 // Tells a client without a good token where to get one: OAuth protected resource metadata, RFC 9728.
 import type { IncomingMessage } from "node:http";
 import type { TLSSocket } from "node:tls";
-import type { Site } from "../gateway.js";
+import { RESOURCE_METADATA, type Site } from "../gateway.js";
 import { Refusal } from "../refusal.js";
 
-const WELL_KNOWN = "/.well-known/oauth-protected-resource";
-
-export const asksForMetadata = ({ url = "" }: IncomingMessage): boolean => url.startsWith(`${WELL_KNOWN}/`);
+export const asksForMetadata = ({ url = "" }: IncomingMessage): boolean => url.startsWith(`${RESOURCE_METADATA}/`);
 
 /**
  * The address as the client knows it, which a proxy's headers tell. Whoever forges them misleads only itself, since
@@ -20,7 +18,7 @@ function resourceOf({ headers, socket, url = "" }: IncomingMessage): URL {
   const isSecure = (socket as TLSSocket).encrypted || first(headers["x-forwarded-proto"]) === "https";
   const origin = `${isSecure ? "https" : "http"}://${first(headers["x-forwarded-host"]) || headers.host}`;
   if (!URL.canParse(origin)) throw new Refusal(400, "The Host header names no host.");
-  const { pathname } = new URL(url.startsWith(WELL_KNOWN) ? url.slice(WELL_KNOWN.length) : url, origin);
+  const { pathname } = new URL(url.startsWith(RESOURCE_METADATA) ? url.slice(RESOURCE_METADATA.length) : url, origin);
   return new URL(pathname, origin);
 }
 
@@ -35,5 +33,5 @@ export function metadata(request: IncomingMessage, { issuers }: Site): object {
 export function metadataParameter(request: IncomingMessage, { issuers }: Site): string | undefined {
   if (issuers.length === 0) return undefined;
   const { origin, pathname } = resourceOf(request);
-  return `resource_metadata=${JSON.stringify(origin + WELL_KNOWN + pathname)}`;
+  return `resource_metadata=${JSON.stringify(origin + RESOURCE_METADATA + pathname)}`;
 }

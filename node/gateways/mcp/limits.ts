@@ -1,4 +1,5 @@
 import { MiB } from "../../../protocol/limits.js";
+import type { Shares } from "./quota.js";
 
 /** The files and binaries of one result. */
 export const MAX_FILE_BYTES = 64 * MiB;
@@ -12,11 +13,6 @@ export const ANSWER_TIME = 600_000;
 /** How long a session with nothing open stays in memory. Its id brings it back. */
 export const SESSION_IDLE_TIME = 60_000;
 
-export interface Shares {
-  readonly total: number;
-  readonly perOwner: number;
-}
-
 /** Requests and event streams that are open. */
 export const OPEN_REQUESTS: Shares = { total: 16_384, perOwner: 1024 };
 /** Calls that wait between two requests for an answer. */
@@ -25,29 +21,3 @@ export const PARKED_CALLS: Shares = { total: 1024, perOwner: 64 };
 export const COLLECTED_BYTES: Shares = { total: 1024 * MiB, perOwner: 256 * MiB };
 export const MAX_IDLE_SESSIONS = 1024;
 export const MAX_ENDED_SESSIONS = 16_384;
-
-/** Counts what is held, so that one owner cannot take all there is. */
-export class Quota {
-  readonly #shares: Shares;
-  readonly #held = new Map<string, number>();
-  #total = 0;
-
-  constructor(shares: Shares) {
-    this.#shares = shares;
-  }
-
-  /** Gives the function that returns them, to be called once, or `undefined` if there are not so many left. */
-  take(owner: string, count = 1): (() => void) | undefined {
-    const held = this.#held.get(owner) ?? 0;
-    if (held + count > this.#shares.perOwner || this.#total + count > this.#shares.total) return undefined;
-    this.#add(owner, count);
-    return () => this.#add(owner, -count);
-  }
-
-  #add(owner: string, count: number): void {
-    const held = (this.#held.get(owner) ?? 0) + count;
-    this.#total += count;
-    if (held > 0) this.#held.set(owner, held);
-    else this.#held.delete(owner);
-  }
-}

@@ -15,8 +15,9 @@ import { onAbort } from "../../../src/abort.js";
 import { after } from "../../../src/timers.js";
 import { ToolError } from "../../index.js";
 import type { Access } from "./access.js";
-import { ANSWER_TIME, PARKED_CALLS, Quota } from "./limits.js";
+import { ANSWER_TIME, PARKED_CALLS } from "./limits.js";
 import { Reporter } from "./progress.js";
+import { Quota } from "./quota.js";
 import { toFailure } from "./results.js";
 import type { Elicit } from "./user.js";
 

@@ -1,22 +1,15 @@
 import { isRecord } from "../../../protocol/content.js";
 import { DEFAULT_LIMITS } from "../../../protocol/limits.js";
-import { MAX_NAME_LENGTH } from "../../../protocol/messages.js";
 import { type Address, type CallOptions, isToolError, type Room, ToolError } from "../../index.js";
 import { knownTool, toolToCall } from "../find-tool.js";
 import { type Backlog, Chunks } from "./backlog.js";
 import { chunkOf, EMPTY, OPEN, type Received, readContent, writeClose, writeContent, writeError } from "./contents.js";
+import { textField } from "./fields.js";
 import type { Header, Packed } from "./packets.js";
 
 export type Respond = (content: Packed) => void;
 
 const invalid = (message: string): ToolError => new ToolError("invalid_input", message);
-
-/** A request's field that is a short text, if it is there. */
-export function textField(header: Header, name: string): string | undefined {
-  const value = header[name] ?? undefined;
-  if (value === undefined || (typeof value === "string" && value.length <= MAX_NAME_LENGTH)) return value;
-  throw invalid(`${name} must be a text of at most ${MAX_NAME_LENGTH} characters.`);
-}
 
 /** The client reads a stream only from a call that streams its input, so one chunk has to do for a single input. */
 async function only(chunks: Chunks, name: string): Promise<unknown> {

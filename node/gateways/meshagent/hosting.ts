@@ -3,9 +3,9 @@ import { DEFAULT_SERVER_LIMITS, formatBytes } from "../../../protocol/limits.js"
 import { TOOLKIT_NAME } from "../../../protocol/names.js";
 import { type Context, type Hosted, type Logger, type Room, ToolError } from "../../index.js";
 import { type Backlog, Chunks } from "./backlog.js";
-import { textField } from "./calling.js";
 import type { Checks } from "./checks.js";
 import { chunkOf, OPEN, type Received, readContent, writeClose, writeContent } from "./contents.js";
+import { textField } from "./fields.js";
 import type { Header, Packed } from "./packets.js";
 import { type Remote, readRegistration } from "./registration.js";
 

@@ -1,7 +1,7 @@
 import { isRecord } from "../../../protocol/content.js";
 import type { Room, RoomToolkit, ToolDescription } from "../../index.js";
 import { freshToolkits } from "../find-tool.js";
-import { textField } from "./calling.js";
+import { textField } from "./fields.js";
 import type { Header } from "./packets.js";
 
 /** One `binary` type, or one schema that is no object, would make the client throw away the whole list. */

@@ -1,6 +1,7 @@
 import { ToolError } from "../../../protocol/errors.js";
 import type { Logger } from "../../../src/runtime.js";
 import { isRoomName, type Switch } from "../../../src/switch/switch.js";
+import { closing } from "../drain.js";
 import type { Bans } from "../operator/bans.js";
 import { Holdings } from "./holdings.js";
 import type { Peer } from "./hop.js";
@@ -117,7 +118,7 @@ export class Leases {
 
   async #lookUp(room: string): Promise<Place> {
     const { store, peers, rooms, self } = this.#settings;
-    if (this.#phase === "closed") throw new ToolError("unavailable", "The server is closing.");
+    if (this.#phase === "closed") throw closing();
     if (this.#standing.state !== "steady") {
       const owner = await peers.ownerOf(room);
       if (owner || this.connected) return owner ?? "later";

@@ -3,6 +3,7 @@ import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, ToolError } from "../../../protocol/errors.js";
 import type { Logger } from "../../../src/runtime.js";
+import { closing } from "../drain.js";
 import type { Destination } from "../routes.js";
 import type { Peer } from "./hop.js";
 import type { Place } from "./leases.js";
@@ -116,7 +117,7 @@ export class Relay {
       for (let pause = PAUSES.first; ; pause = Math.min(2 * pause, PAUSES.longest)) {
         const place = await locate(room);
         if (client.destroyed) return true;
-        if (this.#closed) throw new ToolError("unavailable", "The server is closing.");
+        if (this.#closed) throw closing();
         if (place === "here") return false;
         if (this.#open.size >= maxConnections || this.#waiting > maxConnections) {
           throw new ToolError("overloaded", `The server passes on maxConnections (${maxConnections}) already.`);

@@ -3,13 +3,13 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { bearerToken } from "../../gateways/bearer.js";
 import type { ServerOptions } from "../options.js";
-import { isLoopback, refuseRequest } from "../origins.js";
+import { DEFAULT_HOST, isLoopback, refuseRequest } from "../origins.js";
 
 const PROXY_HEADER = /^(forwarded|via|x-real-ip|x-forwarded-.*)$/;
 
 /** Behind a proxy the whole world comes from loopback, and `clientAddress` says that there is one. */
 export function accessTo(options: ServerOptions): "token" | "machine" | "nobody" {
-  const { metricsToken, server, host = "127.0.0.1", clientAddress } = options;
+  const { metricsToken, server, host = DEFAULT_HOST, clientAddress } = options;
   if (metricsToken !== undefined) return "token";
   return !server && !clientAddress && isLoopback(host) ? "machine" : "nobody";
 }

@@ -7,13 +7,11 @@ import { answerJson } from "../answers.js";
 import { readBody } from "../body.js";
 import type { Endpoint } from "../entrance.js";
 import type { KeyOptions } from "../keys.js";
-import { refuseRequest } from "../origins.js";
+import { type Guard, refuseRequest } from "../origins.js";
 import type { Operator } from "./operator.js";
 import { isOperatorToken } from "./token.js";
 
 const MAX_BODY_BYTES = 16 * KiB;
-
-type Guard = Parameters<typeof refuseRequest>[1];
 
 async function refusalOf(request: IncomingMessage, guard: Guard, secret: KeyOptions["secret"]) {
   if (request.headers.origin !== undefined) return "A page cannot be the operator.";

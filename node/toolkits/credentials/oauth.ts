@@ -3,7 +3,7 @@ import { unlessAborted } from "../../abort.js";
 import { type Context, ToolError } from "../../index.js";
 import type { OAuth } from "./credential.js";
 import { type SignIn, signIn } from "./sign-in.js";
-import { type Post, Refusal, requestTokens, type Tokens } from "./token-endpoint.js";
+import { GrantRefusal, type Post, requestTokens, type Tokens } from "./token-endpoint.js";
 import type { Vault } from "./vault.js";
 
 /** Waiting for another call's sign-in, or for a browser, must not run down a call's idle time. */
@@ -97,7 +97,7 @@ export class OAuthTokens {
       if (saved?.refresh) return await request({ grant_type: "refresh_token", refresh_token: saved.refresh });
     } catch (error) {
       // A provider that is merely down is no reason to trouble a person.
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof GrantRefusal)) throw error;
     }
     if (!ctx && !this.#showLink) throw new ToolError("denied", `${this.#name} needs a sign-in, and has no showLink.`);
     return request(await signIn(client, { name: this.#name, ctx, signal, showLink: this.#showLink }));

@@ -22,7 +22,7 @@ const MAX_REPLY_BYTES = 2 ** 20;
 const MARGIN = 30_000;
 
 /** The provider understood the request, and said no. */
-export class Refusal extends ToolError {}
+export class GrantRefusal extends ToolError {}
 
 /** No call's signal ends this: other calls may wait for the answer, and a code or refresh token works only once. */
 export async function requestTokens(client: OAuth, grant: Record<string, string>, post: Post): Promise<Tokens> {
@@ -68,7 +68,7 @@ export async function requestTokens(client: OAuth, grant: Record<string, string>
   const words = [error, error_description].filter((each) => typeof each === "string").join(": ");
   const message = `${where} gave no token (${conceal(words, secrets).slice(0, 300) || `status ${status}`}).`;
   const refused = [400, 401, 403].includes(status) || (status === 200 && !!error);
-  throw refused ? new Refusal("denied", message) : new ToolError("failed", message);
+  throw refused ? new GrantRefusal("denied", message) : new ToolError("failed", message);
 }
 
 /** Some providers answer with a form, whatever they were asked for. */

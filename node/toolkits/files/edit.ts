@@ -1,10 +1,10 @@
 import { ToolError } from "../../index.js";
+import { takeTurn } from "../turns.js";
 import type { Edited, EditInput } from "./contract.js";
 import { quoted, requireFile } from "./failures.js";
 import { replace } from "./replace.js";
 import { type Root, statsAt } from "./root.js";
 import { readText, requireSize } from "./text.js";
-import { takeTurn } from "./turns.js";
 
 /** Keeps one edit from holding the host's only thread. */
 const MAX_REPLACEMENTS = 100_000;

@@ -1,5 +1,5 @@
-import { refuseUnknown } from "../../../src/agent/known-options.js";
 import type { Middleware } from "../../index.js";
+import { withDefaults } from "../options.js";
 
 export interface FilesOptions {
   /** The folder. No path leaves it. */
@@ -35,18 +35,4 @@ export function readOptions(options: FilesOptions): Required<FilesOptions> {
     throw new TypeError('filesToolkit needs a root, as in filesToolkit({ root: "./shared" }).');
   }
   return { ...withDefaults("filesToolkit", { root, ...DEFAULTS }, options), root };
-}
-
-/** Refuses a misspelled option, which might have been a guard, and a flag or a limit that is none. */
-export function withDefaults<T extends object>(owner: string, defaults: T, options: Partial<NoInfer<T>>): T {
-  refuseUnknown(owner, options, Object.keys(defaults));
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  for (const [name, value] of given) {
-    const kind = typeof defaults[name as keyof T];
-    if (kind === "boolean" && typeof value !== kind) throw new TypeError(`${name} must be true or false.`);
-    if (kind === "number" && !(typeof value === "number" && value >= 1)) {
-      throw new TypeError(`${name} must be a number of at least 1.`);
-    }
-  }
-  return { ...defaults, ...Object.fromEntries(given) };
 }

@@ -2,13 +2,13 @@ import { basename } from "node:path";
 import picomatch from "picomatch";
 import { isToolError, ToolError } from "../../index.js";
 import { encodingOf } from "../../text.js";
+import { takeTurn } from "../turns.js";
 import type { FileMatch, SearchInput, SearchResult } from "./contract.js";
 import { codeOf, requireFile } from "./failures.js";
 import { MAX_UNREADABLE } from "./list.js";
 import { Matcher } from "./matcher.js";
 import type { Root } from "./root.js";
 import { bytesAt } from "./text.js";
-import { takeTurn } from "./turns.js";
 import { type Found, walk } from "./walk.js";
 
 const DEFAULT_LIMIT = 50;

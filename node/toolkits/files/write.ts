@@ -1,12 +1,12 @@
 import { type FileHandle, mkdir, rmdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type BinaryContent, type FileContent, isFile, ToolError } from "../../index.js";
+import { takeTurn } from "../turns.js";
 import type { WriteParams, Written } from "./contract.js";
 import { quoted } from "./failures.js";
 import { replace } from "./replace.js";
 import { type Root, statsAt } from "./root.js";
 import { requireSize, utf8Of } from "./text.js";
-import { takeTurn } from "./turns.js";
 
 type Pieces = AsyncIterable<FileContent | BinaryContent | string>;
 

@@ -1,11 +1,10 @@
-import { validateHeaderName, validateHeaderValue } from "node:http";
 import { isRecord } from "../../../protocol/content.js";
 import { matches } from "../../../protocol/grants.js";
 import { refuseUnknown } from "../../../src/agent/known-options.js";
 import type { Logger, Middleware } from "../../index.js";
-import { isWebUrl } from "../../urls.js";
 import type { Credential } from "../credentials/credential.js";
 import type { CredentialOptions } from "../credentials/keyring.js";
+import { checkHeader, checkLimits, readServiceUrl } from "../options.js";
 
 /** Names of tools, in which `*` is any text. */
 type Patterns = string | readonly string[];
@@ -87,9 +86,7 @@ export function readOptions(given: McpOptions): Settings {
   if (command === undefined) refuseUnknown("mcpToolkit with a url", options, [...SERVICE, ...COMMON]);
   else refuseUnknown("mcpToolkit with a command", options, [...PROGRAM, ...COMMON]);
   const { timeout = Infinity, idleTimeout = Infinity } = options;
-  for (const [name, value] of Object.entries({ timeout, idleTimeout, startTimeout, maxMessageBytes })) {
-    if (typeof value !== "number" || !(value >= 1)) throw new TypeError(`${name} must be a number of at least 1.`);
-  }
+  checkLimits({ timeout, idleTimeout, startTimeout, maxMessageBytes });
   for (const name of FILTERS) {
     const value = options[name] ?? [];
     const isFlag = typeof value === "boolean" && (name === "approval" || name === "stream");
@@ -135,16 +132,9 @@ function checkProgram({ command, args = [], env = {}, cwd = "" }: Program): Name
 }
 
 function checkService({ url, headers = {} }: Service): Named {
-  if (!isWebUrl(String(url))) throw new TypeError("url must be an http or https URL.");
-  const { username, password, searchParams } = new URL(url);
-  if (username || password) throw new TypeError("url holds a user name or password. Give them as credentials.");
-  try {
-    for (const [name, value] of Object.entries(headers)) {
-      validateHeaderName(name);
-      validateHeaderValue(name, value.trim());
-    }
-  } catch {
-    throw new TypeError("headers holds a name or a value that HTTP does not allow.");
-  }
+  const { searchParams } = readServiceUrl("url", url);
+  if (!isRecord(headers) || !Object.values(headers).every((value) => typeof value === "string"))
+    throw new TypeError("headers must be an object of strings.");
+  for (const [name, value] of Object.entries(headers)) checkHeader(name, value.trim());
   return [...Object.entries(headers), ...searchParams];
 }

@@ -1,8 +1,8 @@
-import { validateHeaderName, validateHeaderValue } from "node:http";
 import { isRecord } from "../../../protocol/content.js";
+import { refuseUnknown } from "../../../src/agent/known-options.js";
 import type { Logger, Middleware } from "../../index.js";
-import { isWebUrl } from "../../urls.js";
 import type { CredentialOptions } from "../credentials/keyring.js";
+import { checkHeader, checkLimits, readServiceUrl } from "../options.js";
 
 /** An operation as a filter sees it. */
 export interface OpenApiOperation {
@@ -66,24 +66,12 @@ const OPTIONS = `name spec baseUrl include exclude approval uploads downloads he
 export function readOptions(options: OpenApiOptions): Settings {
   if (!isRecord(options) || !options.spec) throw new TypeError("openApiToolkit needs a spec: a path, URL or object.");
   // A misspelled filter would otherwise host every operation.
-  const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
-  if (unknown) throw new TypeError(`openApiToolkit has no option ${unknown}. It takes ${OPTIONS.join(", ")}.`);
+  refuseUnknown("openApiToolkit", options, OPTIONS);
   const { baseUrl, maxResponseBytes = 64 * 2 ** 20, maxSpecBytes = 32 * 2 ** 20, timeout = Infinity } = options;
-  for (const [name, value] of Object.entries({ maxResponseBytes, maxSpecBytes, timeout })) {
-    if (typeof value !== "number" || !(value >= 1)) throw new TypeError(`${name} must be a number of at least 1.`);
-  }
-  if (baseUrl !== undefined) {
-    if (!isWebUrl(String(baseUrl))) throw new TypeError("baseUrl must be an http or https URL.");
-    const { username, password } = new URL(baseUrl);
-    if (username || password) throw new TypeError("baseUrl holds a user name or password. Give them as credentials.");
-  }
+  checkLimits({ maxResponseBytes, maxSpecBytes, timeout });
+  if (baseUrl !== undefined) readServiceUrl("baseUrl", baseUrl);
   const headers = Object.entries(options.headers ?? {}).map(([name, value]) => {
-    try {
-      validateHeaderName(name);
-      validateHeaderValue(name, value);
-    } catch {
-      throw new TypeError("headers holds a name or a value that HTTP does not allow.");
-    }
+    checkHeader(name, value);
     return [name.toLowerCase(), String(value)];
   });
   const logger = options.logger ?? console;

@@ -1,6 +1,6 @@
 import { delimiter, isAbsolute } from "node:path";
 import type { Middleware } from "../../index.js";
-import { withDefaults } from "../files/options.js";
+import { withDefaults } from "../options.js";
 
 export interface ShellOptions {
   /** The programs that may run, with any arguments: names on the `PATH`, or paths. */

@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Approval, ApprovalRequest, Context } from "../../index.js";
-import { takeTurn } from "../files/turns.js";
+import { takeTurn } from "../turns.js";
 import { describe, MAX_SHOWN } from "./describe.js";
 
 const MAX_WAITING = 16;

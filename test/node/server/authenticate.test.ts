@@ -2,7 +2,8 @@ import { generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { importSPKI, SignJWT, UnsecuredJWT } from "jose";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { createAuthenticate, hasKey } from "../../../node/server/authenticate.js";
+import { createAuthenticate } from "../../../node/server/authenticate.js";
+import { hasKey } from "../../../node/server/keys.js";
 import { createToken } from "../../../node/server/tokens.js";
 
 const secret = "correct horse battery staple 1234";

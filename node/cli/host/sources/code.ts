@@ -1,4 +1,4 @@
-import { UsageError } from "../../exit.js";
+import { asUsageError, UsageError } from "../../exit.js";
 import { count, duration, list, size } from "../../values.js";
 import type { Source } from "../source.js";
 
@@ -13,7 +13,7 @@ interface Flags {
   codeMaxRuns?: number;
 }
 
-export const codeSource: Source<Flags> = {
+export const code: Source<Flags> = {
   define(command) {
     command
       .option("--code", "run callers' programs in a sandbox, from which they call the room's tools")
@@ -40,11 +40,11 @@ export const codeSource: Source<Flags> = {
       if (allow || Object.values(limits).some(Boolean)) throw new UsageError("The --code-… flags need --code.");
       return [];
     }
-    const { codeToolkit } = await import("../../../toolkits/code/code-toolkit.js");
+    const { codeToolkit } = await import("../../../toolkits/code/toolkit.js");
     try {
       return [await codeToolkit({ allow, limits })];
     } catch (error) {
-      throw error instanceof TypeError ? new UsageError(error.message) : error;
+      throw asUsageError(error);
     }
   },
 };

@@ -1,6 +1,5 @@
-import { messageOf } from "../../../../protocol/errors.js";
 import { filesToolkit } from "../../../toolkits/files/toolkit.js";
-import { UsageError } from "../../exit.js";
+import { asUsageError, UsageError } from "../../exit.js";
 import { duration, filled, size } from "../../values.js";
 import type { Source } from "../source.js";
 
@@ -37,7 +36,7 @@ export const files: Source<Flags> = {
     try {
       return [await filesToolkit({ root, ...options })];
     } catch (error) {
-      throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
+      throw asUsageError(error);
     }
   },
 };

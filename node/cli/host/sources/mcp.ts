@@ -1,7 +1,6 @@
-import { messageOf } from "../../../../protocol/errors.js";
 import { checkPatterns, type McpOptions } from "../../../toolkits/mcp/options.js";
-import { UsageError } from "../../exit.js";
-import { duration, filled, list, repeated, size } from "../../values.js";
+import { asUsageError, UsageError } from "../../exit.js";
+import { duration, filled, list, readHeaders, repeated, size } from "../../values.js";
 import { addCredentialOptions, type CredentialFlags, readCredentialOptions } from "../credential-flags.js";
 import { legalName, nameOfCommand, nameOfUrl, splitCommand } from "../mcp-command.js";
 import type { McpEntry, McpServer } from "../mcp-config.js";
@@ -92,7 +91,7 @@ export const mcp: Source<Flags> = {
       return [...kits, ...late.map((server) => keepStarting(server.name, server.failure, again(server), logger))];
     } catch (error) {
       await Promise.all(kits.map((kit) => kit.close()));
-      throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
+      throw asUsageError(error);
     }
   },
 };
@@ -112,7 +111,7 @@ function fromFlags(flags: Flags): Wanted[] {
       const url = text.trim();
       const server = {
         url,
-        headers: Object.fromEntries(mcpHeader?.map(readHeader) ?? []),
+        headers: readHeaders("--mcp-header", mcpHeader),
         credentials,
         listCredentials,
       };
@@ -205,10 +204,4 @@ function readVariable(text: string): [string, string] {
   if (!name) throw new UsageError("Write --mcp-env as NAME or NAME=value.");
   if (value === undefined) throw new UsageError(`--mcp-env ${name}: that environment variable is not set.`);
   return [name, value];
-}
-
-function readHeader(text: string): [string, string] {
-  const [, name, value = ""] = /^([^:]+):(.*)$/s.exec(text) ?? [];
-  if (!name) throw new UsageError('Write --mcp-header as "Name: value".');
-  return [name.trim(), value.trim()];
 }

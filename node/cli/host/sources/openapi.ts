@@ -1,9 +1,8 @@
 import { basename, extname } from "node:path";
 import { InvalidArgumentError } from "commander";
-import { messageOf } from "../../../../protocol/errors.js";
 import { openApiToolkit } from "../../../toolkits/openapi/toolkit.js";
-import { UsageError } from "../../exit.js";
-import { duration, filled, list, repeated, size } from "../../values.js";
+import { asUsageError } from "../../exit.js";
+import { duration, filled, list, readHeaders, repeated, size } from "../../values.js";
 import { addCredentialOptions, type CredentialFlags, readCredentialOptions } from "../credential-flags.js";
 import type { Source } from "../source.js";
 
@@ -57,13 +56,13 @@ export const openapi: Source<Flags> = {
         approval: flags.openapiApproval,
         uploads: flags.openapiUploads,
         downloads: flags.openapiDownloads,
-        headers: Object.fromEntries(flags.openapiHeader?.map(readHeader) ?? []),
+        headers: readHeaders("--openapi-header", flags.openapiHeader),
         timeout: flags.openapiTimeout,
         allowedDomains: flags.allowDomain,
       });
       return [kit];
     } catch (error) {
-      throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
+      throw asUsageError(error);
     }
   },
 };
@@ -77,10 +76,4 @@ function nameOf(spec: string): string {
   const path = /^https?:\/\//i.test(spec) && URL.canParse(spec) ? new URL(spec).pathname : spec;
   const words = basename(path, extname(path)).match(/[\w-]+/g) ?? ["openapi"];
   return words.join("_").slice(0, 64);
-}
-
-function readHeader(text: string): [string, string] {
-  const [, name, value = ""] = /^([^:]+):(.*)$/s.exec(text) ?? [];
-  if (!name) throw new UsageError('Write --openapi-header as "Name: value".');
-  return [name.trim(), value.trim()];
 }

@@ -1,7 +1,6 @@
-import { messageOf } from "../../../../protocol/errors.js";
 import { terminal } from "../../../toolkits/shell/terminal.js";
 import { shellToolkit } from "../../../toolkits/shell/toolkit.js";
-import { UsageError } from "../../exit.js";
+import { asUsageError, UsageError } from "../../exit.js";
 import { count, duration, filled, list, repeated, size } from "../../values.js";
 import type { Source } from "../source.js";
 
@@ -53,7 +52,7 @@ export const shell: Source<Flags> = {
     try {
       return [await shellToolkit({ ...options, approval })];
     } catch (error) {
-      throw error instanceof TypeError ? new UsageError(messageOf(error)) : error;
+      throw asUsageError(error);
     }
   },
 };

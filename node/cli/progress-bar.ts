@@ -1,5 +1,5 @@
-import type { FileContent, Progress } from "../../index.js";
-import { clip, oneLine } from "../terminal.js";
+import type { FileContent, Progress } from "../index.js";
+import { clip, oneLine } from "./terminal.js";
 
 const REDRAW = 100;
 const BAR_COLUMNS = 20;

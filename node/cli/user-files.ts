@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { messageOf } from "../../protocol/errors.js";
+import { encodingOf } from "../text.js";
 import { UsageError } from "./exit.js";
 
 const REASONS: Record<string, string> = {
@@ -15,10 +16,10 @@ export function unreadable(what: string, error: unknown): UsageError {
   return new UsageError(`Cannot read ${what}: ${REASONS[code ?? ""] ?? code ?? messageOf(error)}.`);
 }
 
-/** Without its byte-order mark. Windows PowerShell saves UTF-16. */
+/** Without its byte-order mark. */
 export async function readTextFile(path: string, what: string): Promise<string> {
   const bytes = await readFile(path).catch((error: unknown) => {
     throw unreadable(what, error);
   });
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }

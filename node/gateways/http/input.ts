@@ -5,6 +5,7 @@ import { isRecord } from "../../../protocol/content.js";
 import { messageOf } from "../../../protocol/errors.js";
 import { binary, type ContentType, type FileContent, file, json, link, type Spec } from "../../index.js";
 import { essence } from "../../media-types.js";
+import { encodingOf } from "../../text.js";
 import type { Body } from "../body.js";
 import type { Exchange } from "../exchange.js";
 import { Refusal } from "../refusal.js";
@@ -77,7 +78,8 @@ export async function readInput(
 
   const bytes = await body.whole();
   // Windows PowerShell writes UTF-16, and says so only with a byte-order mark.
-  const text = decoderFor(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : charset)(bytes, true);
+  const marked = encodingOf(bytes);
+  const text = decoderFor(marked === "utf-8" ? charset : marked)(bytes, true);
   const wantsString = type === "json" && isRecord(schema) && schema.type === "string";
   if (wantsString && (media.startsWith("text/") || isUnlabelled(request, media))) return json(unquoted(text));
   if (text.trim() === "" && type === "json") return stream ? each([]) : undefined;

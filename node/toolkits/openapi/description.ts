@@ -2,6 +2,7 @@ import { createReadStream } from "node:fs";
 import { isRecord } from "../../../protocol/content.js";
 import { ToolError } from "../../index.js";
 import { readAll } from "../../reading.js";
+import { encodingOf } from "../../text.js";
 import { isWebUrl } from "../../urls.js";
 import type { Network } from "./network.js";
 import type { Settings } from "./options.js";
@@ -38,8 +39,7 @@ async function read(source: string | URL, what: string, settings: Settings, netw
   try {
     const chunks = specUrl(settings) ? download(source as URL, network, signal) : createReadStream(source, { signal });
     const bytes = await readAll(chunks, maxSpecBytes, tooLarge);
-    // Windows PowerShell saves UTF-16.
-    return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+    return new TextDecoder(encodingOf(bytes)).decode(bytes);
   } catch (error) {
     signal?.throwIfAborted();
     const { code, message } = error as NodeJS.ErrnoException;

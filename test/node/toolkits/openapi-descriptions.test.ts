@@ -195,6 +195,7 @@ test.each([
   ["YAML", YAML],
   ["a byte-order mark and CRLF", `\uFEFF${YAML.replaceAll("\n", "\r\n")}`],
   ["UTF-16", Buffer.from(`\uFEFF${YAML}`, "utf16le")],
+  ["big-endian UTF-16", Buffer.from(`\uFEFF${YAML}`, "utf16le").swap16()],
   ["a repeated key", `openapi: 3.1.0\n${YAML}`],
   ["JSON with a trailing comma", '{\n\t"paths": {"/a": {"get": {"operationId": "404", "summary": "Añadir"},}}\n}'],
 ])("a file with %s", async (_, content) => {

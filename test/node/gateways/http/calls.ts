@@ -30,6 +30,7 @@ test.each([
   ["as fetch sends a string", '{"a":1,"b":2}', {}],
   ["with a byte-order mark and CRLF", '\uFEFF{"a":1,\r\n"b":2}\r\n', JSON_BODY],
   ["in UTF-16", Buffer.from('\uFEFF{"a":1,"b":2}', "utf16le"), UNSAID],
+  ["in big-endian UTF-16", Buffer.from('\uFEFF{"a":1,"b":2}', "utf16le").swap16(), UNSAID],
 ])("a JSON body works %s", async (_, body, headers) => {
   const { post } = await stage({ add });
   const response = await post("add", body, headers);

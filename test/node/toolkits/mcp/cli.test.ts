@@ -104,6 +104,7 @@ test.each([
   ["OpenCode's", JSON.stringify({ mcp: { a: { type: "local", command: ["npx", "-y", "a", "b"] } } })],
   ["Zed's", JSON.stringify({ context_servers: { a: { command: { path: "npx", args: ["-y", "a", "b"] } } } })],
   ["UTF-16", Buffer.from(`\uFEFF${JSON.stringify({ mcpServers: { a: entry } })}`, "utf16le")],
+  ["big-endian UTF-16", Buffer.from(`\uFEFF${JSON.stringify({ mcpServers: { a: entry } })}`, "utf16le").swap16()],
 ])("the %s form is read", async (_, content) => {
   const entries = await readMcpConfig(join(await folderWith({ "c.json": content }), "c.json"));
   expect(await Promise.all(entries.map(({ read }) => read()))).toMatchObject([

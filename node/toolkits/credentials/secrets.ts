@@ -5,7 +5,15 @@ const MIN_SECRET_LENGTH = 4;
 /** A result is somebody's data, which a weak password such as `password` must not damage. */
 const UNLIKE_A_WORD = /^(?=.*\P{L}).{8}|^.{16}/su;
 
+/** `sig` is also in "design" and "assign", and `code` alone is the key of an Azure function. */
+const SECRET_NAME = /auth|key|token|secret|cookie|pass|(?<!de|as)sig|credential|(^|_)pat$|^code$/i;
+
 type Secrets = readonly (string | undefined)[];
+
+/** Of headers, query fields, variables or flags, the values whose names suggest a secret. Also without a `Bearer `. */
+export function secretsAmong(named: [name: string, value: string | undefined][]): string[] {
+  return named.flatMap(([name, value = ""]) => (SECRET_NAME.test(name) ? [value, value.replace(/^\w+ /, "")] : []));
+}
 
 export const formEncoded = (text: string): string => new URLSearchParams({ "": text }).toString().slice(1);
 

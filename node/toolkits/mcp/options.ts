@@ -4,6 +4,7 @@ import { refuseUnknown } from "../../../src/agent/known-options.js";
 import type { Logger, Middleware } from "../../index.js";
 import type { Credential } from "../credentials/credential.js";
 import type { CredentialOptions } from "../credentials/keyring.js";
+import { secretsAmong } from "../credentials/secrets.js";
 import { checkHeader, checkLimits, readServiceUrl } from "../options.js";
 
 /** Names of tools, in which `*` is any text. */
@@ -71,7 +72,6 @@ const COMMON = [
 ];
 const PROGRAM = ["command", "args", "env", "cwd"];
 const SERVICE = ["url", "headers", "credentials", "listCredentials", "tokenStore", "tokenKey", "showLink"];
-const SECRET_NAME = /auth|key|token|secret|cookie|pass|sig|credential|(^|_)pat$/i;
 
 const isText = (value: unknown): value is string => typeof value === "string" && !value.includes("\0");
 
@@ -92,9 +92,7 @@ export function readOptions(given: McpOptions): Settings {
     const isFlag = typeof value === "boolean" && (name === "approval" || name === "stream");
     if (!isFlag && ![value].flat().every(isText)) throw new TypeError(`${name} must be a list of tools' names.`);
   }
-  const secrets = (options.command === undefined ? checkService(options) : checkProgram(options))
-    .filter(([name]) => SECRET_NAME.test(name))
-    .flatMap(([, value = ""]) => [value, value.replace(/^\w+ /, "")]);
+  const secrets = secretsAmong(options.command === undefined ? checkService(options) : checkProgram(options));
   return { ...options, startTimeout: Math.min(startTimeout, LONGEST_TIME), maxMessageBytes, logger, secrets };
 }
 

@@ -1,6 +1,6 @@
 import { type Context, type FileContent, isToolError, ToolError } from "../../index.js";
 import type { Authorization, Choose, Keyring } from "../credentials/keyring.js";
-import { conceal, concealInResult } from "../credentials/secrets.js";
+import { conceal, concealInResult, secretsAmong } from "../credentials/secrets.js";
 import { isStreamed, type Network, type Reply } from "./network.js";
 import type { Settings } from "./options.js";
 import type { Node } from "./references.js";
@@ -103,9 +103,7 @@ export class Endpoint {
       }
     }
     // An operator may give a key as a plain header, or in the base URL.
-    const fixed = [...Object.entries(settings.headers ?? {}), ...this.#route.server.searchParams]
-      .filter(([name]) => /auth|key|token|secret|cookie|pass|\bsig|^code$/i.test(name))
-      .flatMap(([, value]) => [value, value.replace(/^\w+ /, "")]);
+    const fixed = secretsAmong([...Object.entries(settings.headers ?? {}), ...this.#route.server.searchParams]);
     if (reply.status >= 300)
       throw await refusal(reply, this.#label, (text) => conceal(authorization.conceal(text), fixed));
     return {

@@ -84,6 +84,17 @@ test("no secret is in an error or a log, whoever quotes it", async () => {
   expect([error.message, ...others.map(({ stack }) => stack), ...thrown.warnings].join()).not.toContain("hush");
 });
 
+test.each([
+  ["X-Credential", "[redacted]"],
+  ["X_Signature", "[redacted]"],
+  ["GitHub_PAT", "[redacted]"],
+  ["X-Design", "value-1234"],
+])("an API that quotes the header %s is heard to say %s", async (name, heard) => {
+  const handle = ({ headers }, response) => reply(response, 500, { said: headers[name.toLowerCase()] });
+  const { kit } = await stage(PING, { handle, headers: { [name]: "value-1234" } });
+  expect((await failure(kit.call("ping"), "failed")).data.body).toEqual({ said: heard });
+});
+
 test("a result that echoes a secret comes without it, and ordinary data is left alone", async () => {
   const events = { operationId: "events", responses: { 200: { content: { "application/jsonl": {} } } } };
   const paths = { "/ping": { ...PING["/ping"], head: { operationId: "head" }, post: events } };

@@ -133,6 +133,12 @@ test("each user has their own credentials and session, and no error or result qu
   expect((await failure(eve.call("up.whoAmI"), "denied")).message).toMatch(/401 Unauthorized Unknown: \[redacted\]/);
 });
 
+test("a key in the URL's query is taken out of results, and a header that is none stays", async () => {
+  const { url } = await serve2025({ echo: () => text("hush-1234 material-3") });
+  const { kit } = await load({ url: `${url}?code=hush-1234`, headers: { "X-Design": "material-3" } });
+  expect(await kit.call("echo")).toBe("[redacted] material-3");
+});
+
 test("a user signs in through a link, and a revoked token is renewed", async () => {
   const oauth = await provider();
   const account = ({ authorization }) => oauth.access.get(authorization?.slice(7));

@@ -32,11 +32,11 @@ function withoutSecrets(order: Order): Order {
     if (!isObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, hide(each, [...path, key])]));
   };
-  return {
-    ...order,
-    params: params && (hide(params) as JsonObject),
-    input: "items" in input ? { ...input, items: input.items.map((item) => hide(item)) } : input,
-  };
+  const hideIn = (object: JsonObject | undefined) => object && (hide(object) as JsonObject);
+  let hidden = input;
+  if ("items" in input) hidden = { ...input, items: input.items.map((item) => hide(item)) };
+  else if ("file" in input) hidden = { ...input, headers: hideIn(input.headers) };
+  return { ...order, params: hideIn(params), input: hidden };
 }
 
 function code(order: Order, { url, keyed }: Server): string {

@@ -9,19 +9,23 @@ import { placeholderOf } from "./hints.js";
 import { parseJson, parseNumber } from "./parse.js";
 import { type ShapeOf, same } from "./shape.js";
 
-export function TextControl({ id, shape: { schema }, path, value, required, invalid, onChange }: ControlProps) {
+function useMasked({ shape, path }: ControlProps): boolean {
   const { secret } = useContext(FormContext);
+  return shape.schema.format === "password" || isSecret(path, secret);
+}
+
+export function TextControl(props: ControlProps) {
+  const { id, shape, value, required, invalid, onChange } = props;
   const shared = {
     id,
     value: (value as string | undefined) ?? "",
-    placeholder: placeholderOf(schema),
+    placeholder: placeholderOf(shape.schema),
     spellcheck: false,
     "aria-invalid": invalid,
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
       onChange(currentTarget.value || (required ? "" : undefined)),
   };
-  if (schema.format === "password" || isSecret(path, secret))
-    return <input type="password" autocomplete="off" {...shared} />;
+  if (useMasked(props)) return <input type="password" autocomplete="off" {...shared} />;
   // It grows with its text. Enter submits, as in any one-line field, and Shift+Enter breaks the line.
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key !== "Enter" || event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing) return;
@@ -50,11 +54,14 @@ function useParsed({ id, shape, value, invalid, onChange }: ControlProps, parse:
 }
 
 export function NumberControl(props: ControlProps) {
-  return <input type="text" autocomplete="off" {...useParsed(props, parseNumber)} />;
+  const field = useParsed(props, parseNumber);
+  if (useMasked(props)) return <input type="password" autocomplete="off" {...field} />;
+  return <input type="text" autocomplete="off" {...field} />;
 }
 
 export function JsonControl(props: ControlProps) {
   const field = useParsed(props, parseJson);
+  if (useMasked(props)) return <input type="password" autocomplete="off" {...field} />;
   return (
     <textarea class="line mono" rows={1} {...field} placeholder={field.placeholder ?? 'JSON, such as "text" or 12'} />
   );

@@ -82,6 +82,8 @@ test("items and fields are removed, a number that is none blocks the call, and a
     properties: {
       sizes: { type: "array", items: { type: "number" } },
       key: { type: "string" },
+      pin: { type: "integer" },
+      extra: {},
       on: { type: "boolean" },
     },
     required: ["sizes", "on"],
@@ -89,7 +91,7 @@ test("items and fields are removed, a number that is none blocks the call, and a
   };
   const echo = tool({
     input,
-    secret: ["key"],
+    secret: ["key", "pin", "extra"],
     output: { type: "string" },
     run: (value) => Object.entries(value).join(" "),
   });
@@ -110,7 +112,7 @@ test("items and fields are removed, a number that is none blocks the call, and a
   await field("key").fill("hunter2");
   await button("Call").click();
   await sees(".output", "sizes,2,3.5 on,true __proto__,p key,hunter2");
-  expect(await field("key").getAttribute("type")).toBe("password");
+  for (const name of ["key", "pin", "extra"]) expect(await field(name).getAttribute("type")).toBe("password");
   await button("Copy as").click();
   await sees(".code-block", '"key": "<secret>"');
 });

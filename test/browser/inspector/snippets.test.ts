@@ -92,3 +92,12 @@ test.each(["code", "curl", "cli"])(
     expect(JSON.stringify(got)).toBe(JSON.stringify(expected));
   },
 );
+
+test.each(["code", "curl"])("a secret among the headers of bytes is not copied as %s", (language) => {
+  const spec = { types: ["binary"], stream: false };
+  const input = { type: "binary", file: FILE, headers: { key: "hunter2" } };
+  const order = { name: "k.put", tool: { input: spec, output: spec, secret: ["key"] }, input };
+  const text = snippetOf(language, order, { url: "ws://localhost/rooms/demo", keyed: false });
+  expect(text).toContain("<secret>");
+  expect(text).not.toContain("hunter2");
+});

@@ -40,7 +40,11 @@ export function RoomPage({ visit, onForgetToken }: { visit: Visit; onForgetToken
     return () => removeEventListener("popstate", follow);
   }, []);
   useEffect(() => {
+    const { title } = document;
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${place.name} · toolroom`;
+    return () => {
+      document.title = title;
+    };
   }, [waiting, place]);
 
   const { tool, participant } = selection;

@@ -36,8 +36,10 @@ export class Session extends Store {
     } catch (error) {
       const code = isToolError(error) ? error.code : "failed";
       const message = messageOf(error).replace(/^Cannot join \S+: (.)/, (_, first: string) => first.toUpperCase());
-      if (code !== "denied") return this.#set({ state: "failed", code, message });
       const expected = token === undefined && message.includes("needs a token");
+      // A server that let the page in without a token has no use for one.
+      const keyless = token === undefined && !expected && this.now.state === "joined";
+      if (code !== "denied" || keyless) return this.#set({ state: "failed", code, message });
       this.#token.write(undefined);
       this.#set({ state: "locked", refusal: expected ? undefined : message });
     }

@@ -210,3 +210,16 @@ test("a narrow screen shows one part at a time and never scrolls sideways; the t
   await button("Use the dark theme").waitFor();
   expect(await background()).toBe("rgb(247, 248, 250)");
 });
+
+test("a page that the operator removes from a room without a key can join again, and counts no request", async () => {
+  const { page, server, backend, sees, button } = await inspect([orders]);
+  const refund = failure(backend.call("orders.refund", { order: "A-1", amount: 5 }));
+  await expect.poll(() => page.title(), { timeout: 20_000 }).toBe("(1) demo · toolroom");
+  await server.operator.remove("demo", (await backend.waitFor("person")).host.id);
+  await sees("[role=alert]", "The operator has removed this participant.");
+  await sees("h1", "Cannot join demo");
+  await expect.poll(() => page.title(), { timeout: 20_000 }).toBe("toolroom inspector");
+  await refund;
+  await button("Try again").click();
+  await sees(".top-bar", "Connected");
+});

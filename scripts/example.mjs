@@ -4,13 +4,12 @@ import { pathToFileURL } from "node:url";
 import { ensureBuilt } from "./checkout.mjs";
 import { become, main, root, SetupError } from "./run.mjs";
 
-const ENTRIES = ["main.ts", "main.js", "main.mjs"];
 const examples = join(root, "examples");
 
-const entryOf = (name) => ENTRIES.map((entry) => join(examples, name, entry)).find((path) => existsSync(path));
+const entryOf = (name) => join(examples, name, "main.ts");
 
 main(async ([name, ...args]) => {
-  const names = readdirSync(examples).filter(entryOf);
+  const names = readdirSync(examples).filter((each) => existsSync(entryOf(each)));
   if (!names.includes(name)) throw new SetupError(`Usage: npm run example NAME, one of: ${names.join(", ")}.`);
   ensureBuilt();
   // Node 20 cannot load TypeScript. These are the hooks of `toolroom host`, whose reports of loaded files go unread.

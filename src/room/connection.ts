@@ -148,14 +148,19 @@ export class Connection {
     const { url, resumeWindow } = this.#settings;
     // A try that hangs must leave time for another within the window, yet a slow network must get through in the end.
     const timeout = this.established ? Math.min(DIAL_TIMEOUT, this.#period * 2 ** this.#timeouts) : DIAL_TIMEOUT;
-    this.#after(timeout, () => {
-      this.#timeouts++;
-      attempt.timedOut = true;
-      this.#lose(attempt, "the server did not answer");
-    });
+    const wait = (): void =>
+      this.#after(timeout, () => {
+        this.#timeouts++;
+        attempt.timedOut = true;
+        this.#lose(attempt, "the server did not answer");
+      });
+    wait();
     const events: SocketEvents = {
       open: () => {
         if (this.#attempt !== attempt) return;
+        // This may be a later dial of the try, which has only just got through.
+        attempt.doubted = false;
+        wait();
         const hello: Hello = {
           ...this.#settings.greeting(),
           secret: this.#secret,

@@ -51,3 +51,7 @@ test(
   },
   TIMEOUT,
 );
+
+test("a dial that opens just before its try's deadline gets time for its hello", async () => {
+  expect((await simulate(35_910)).violation).toBeUndefined();
+});

@@ -119,6 +119,7 @@ export async function simulate(seed: number, { traced = false } = {}): Promise<R
   };
   const threw = (error): void => world.fail("protocol", `Nobody caught: ${error?.stack ?? error}`);
   process.on("unhandledRejection", threw);
+  const stopOverhearing = overhearRefusals(world);
   try {
     for (const phase of [joinAll, makeCalls, calmDown, closeAll]) if (!world.violation) await phase(world);
     if (!world.violation) for (const record of world.records.values()) judge(world, record);
@@ -128,6 +129,7 @@ export async function simulate(seed: number, { traced = false } = {}): Promise<R
   // Node reports unhandled rejections only when its own loop turns.
   await new Promise(setImmediate);
   process.off("unhandledRejection", threw);
+  stopOverhearing();
   return {
     seed,
     scenario,

@@ -1,12 +1,13 @@
 import { CLOSE_PREFIX_BYTES, closeDataStart, readOpen } from "../../protocol/call-frames.js";
 import { envelopeOf, readEnvelope } from "../../protocol/envelope.js";
 import { CLOSE, type Frame, OPEN, REFUSE } from "../../protocol/frames.js";
+import { Link } from "../../protocol/link.js";
 import { describeFrame } from "./frame-words.js";
 import type { World } from "./world.js";
 
 /** Sees every frame as it is sent. */
 export function overhear(world: World, wire: string, sender: "client" | "server", frame: Frame): void {
-  const { type, number, bytes, start } = frame;
+  const { type, number, bytes } = frame;
   if (world.trace) world.note(`${wire} ${sender === "client" ? "->" : "<-"} ${describeFrame(frame)}`);
   world.spring(type);
   if (type === REFUSE && envelopeOf(frame).code === "failed") {
@@ -16,8 +17,21 @@ export function overhear(world: World, wire: string, sender: "client" | "server"
     const { envelopeStart, dataStart } = readOpen(frame);
     const record = world.records.get(JSON.parse(readEnvelope(bytes, envelopeStart, dataStart).meta as string).id);
     if (record) record.number = number;
-  } else if (type === CLOSE) {
-    const outcome = readEnvelope(bytes, start + CLOSE_PREFIX_BYTES, closeDataStart(frame));
-    if (outcome.code === "overloaded") world.refused.add(number);
-  }
+  } else noteRefusal(world, frame);
+}
+
+/** Sees refusals as they are made, since a cut may come before the end of their tick. Gives the function that stops it. */
+export function overhearRefusals(world: World): () => void {
+  const { write } = Link.prototype;
+  Link.prototype.write = function (frame, slot) {
+    noteRefusal(world, frame);
+    write.call(this, frame, slot);
+  };
+  return () => Object.assign(Link.prototype, { write });
+}
+
+function noteRefusal(world: World, frame: Frame): void {
+  if (frame.type !== CLOSE) return;
+  const outcome = readEnvelope(frame.bytes, frame.start + CLOSE_PREFIX_BYTES, closeDataStart(frame));
+  if (outcome.code === "overloaded") world.refused.add(frame.number);
 }

@@ -111,3 +111,11 @@ function isAlive(pid) {
     return false;
   }
 }
+
+test("host takes a --drain of 0, as serve does", async () => {
+  expect((await runCli(["host", "--drain", "0"])).stderr).toContain("Say what to host");
+});
+
+test("a flag for an OpenAPI toolkit without its description is refused", async () => {
+  expect((await runCli(["host", "--openapi-name", "pets"])).stderr).toContain("--openapi ./api.yaml");
+});

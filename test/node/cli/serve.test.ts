@@ -97,7 +97,3 @@ test.each([
   const { url } = await serve([], { env: { TOOLROOM_NO_INSPECTOR: value } });
   expect((await fetch(new URL("/", url.replace("ws", "http")))).status).toBe(status);
 });
-
-test("host takes a --drain of 0, as serve does", async () => {
-  expect((await runCli(["host", "--drain", "0"])).stderr).toContain("Say what to host");
-});

@@ -55,3 +55,8 @@ test(
 test("a dial that opens just before its try's deadline gets time for its hello", async () => {
   expect((await simulate(35_910)).violation).toBeUndefined();
 });
+
+test("a refusal whose socket is cut in its own tick ends the call as lost, and the tool never runs", async () => {
+  const { violation, counts } = await simulate(67_719);
+  expect([violation, counts["call: missed its refusal"]]).toEqual([undefined, 1]);
+});

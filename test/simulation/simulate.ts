@@ -8,6 +8,7 @@ import { Random } from "./random.js";
 import { meetingTime, planScenario, type Scenario } from "./scenario.js";
 import { makeCall } from "./tools.js";
 import { judge } from "./verdict.js";
+import { overhearRefusals } from "./wiretap.js";
 import { type Rule, type Violation, World } from "./world.js";
 
 export interface Run {

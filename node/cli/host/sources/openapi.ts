@@ -1,7 +1,7 @@
 import { basename, extname } from "node:path";
 import { InvalidArgumentError } from "commander";
 import { openApiToolkit } from "../../../toolkits/openapi/toolkit.js";
-import { asUsageError } from "../../exit.js";
+import { asUsageError, UsageError } from "../../exit.js";
 import { duration, filled, list, readHeaders, repeated, size } from "../../values.js";
 import { addCredentialOptions, type CredentialFlags, readCredentialOptions } from "../credential-flags.js";
 import type { Source } from "../source.js";
@@ -45,7 +45,10 @@ export const openapi: Source<Flags> = {
 
   async open(flags, { signal, logger }) {
     const { openapi: spec, baseUrl, allowPrivate, maxSpecBytes, maxResponseBytes } = flags;
-    if (spec === undefined) return [];
+    if (spec === undefined) {
+      if (!Object.keys(flags).some((name) => name.startsWith("openapi"))) return [];
+      throw new UsageError("Name the description that these flags are for, as in: --openapi ./api.yaml");
+    }
     try {
       const kit = await openApiToolkit({
         ...(await readCredentialOptions(flags)),

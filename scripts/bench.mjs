@@ -1,7 +1,7 @@
 import { existsSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { ensureBuilt } from "./checkout.mjs";
-import { CHROMIUM } from "./chromium.mjs";
+import { CHROMIUM, CHROMIUM_FLAGS } from "./chromium.mjs";
 import { ensureProgram } from "./programs.mjs";
 import { REDIS } from "./redis.mjs";
 import { become, main, root, run } from "./run.mjs";
@@ -44,6 +44,6 @@ main(async (args) => {
   await benchmark(args, {
     nats: () => ensureProgram(NATS),
     redis: () => ensureProgram(REDIS),
-    chromium: () => ensureProgram(CHROMIUM),
+    chromium: async () => ({ executablePath: await ensureProgram(CHROMIUM), args: CHROMIUM_FLAGS }),
   });
 });

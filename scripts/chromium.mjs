@@ -2,6 +2,16 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { binOf, run } from "./run.mjs";
 
+/** None of the traffic that a browser makes on its own account. */
+export const CHROMIUM_FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
+
 function places() {
   if (process.platform === "darwin") {
     return ["/Applications", join(homedir(), "Applications")].flatMap((folder) =>

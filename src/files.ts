@@ -1,4 +1,4 @@
-import { type FileContent, file, isFile } from "../protocol/content.js";
+import { binary, type FileContent, file, isBinary, isFile } from "../protocol/content.js";
 import { ToolError } from "../protocol/errors.js";
 import { FileParts } from "../protocol/file-parts.js";
 import { checkNumber, formatBytes, KiB, MiB } from "../protocol/limits.js";
@@ -135,4 +135,16 @@ export async function collectFile(parts: FileSource, options: CollectFileOptions
       throw new ToolError("too_large", message, { started: "yes", cause });
     });
   return whole;
+}
+
+/** A whole file or a binary in parts, as a stream carries it whatever its size. Any other content stays as it is. */
+export function* partsOf(content: unknown): Generator<unknown> {
+  if (!isFile(content) && !isBinary(content)) return yield content;
+  const { data } = content;
+  let offset = 0;
+  do {
+    const part = data.subarray(offset, offset + PART_BYTES);
+    yield isFile(content) ? file({ ...content, data: part, offset }) : binary(part, content.headers);
+    offset += PART_BYTES;
+  } while (offset < data.length);
 }

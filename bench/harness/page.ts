@@ -7,16 +7,6 @@ import type { Stage } from "./stage.js";
 
 const LOAD_TIMEOUT = 60_000;
 
-// None of the traffic that a browser makes on its own account.
-const FLAGS = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--no-first-run",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-];
-
 /** Bundles toolroom's host as a user's bundler would, and runs it in a page of a headless Chromium. */
 export async function hostInPage(stage: Stage, url: string): Promise<void> {
   const [{ build }, { chromium }] = await Promise.all([import("esbuild"), import("playwright")]);
@@ -42,7 +32,7 @@ export async function hostInPage(stage: Stage, url: string): Promise<void> {
   });
   const address = await listen(site);
   stage.defer(async () => site.close());
-  const browser = await chromium.launch({ executablePath: await stage.settings.programs.chromium(), args: FLAGS });
+  const browser = await chromium.launch(await stage.settings.programs.chromium());
   stage.defer(() => browser.close());
   // Not `newPage`: Playwright would watch the page's network, and be sent a copy of every WebSocket message.
   const opened = (await browser.newBrowserCDPSession()).send("Target.createTarget", { url: `http://${address}/` });

@@ -4,7 +4,8 @@ import type { ContestantName } from "../contestants/contestant.js";
 export interface Programs {
   nats(): Promise<string>;
   redis(): Promise<string>;
-  chromium(): Promise<string>;
+  /** With the flags to launch it with. */
+  chromium(): Promise<{ executablePath: string; args: string[] }>;
 }
 
 export interface Settings {

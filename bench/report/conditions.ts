@@ -19,7 +19,7 @@ export async function conditions(args: string[], { work, contestants, rounds, pr
   versions.push(...contestants.flatMap((name) => CONTESTANTS[name].packages.map(packageVersion)));
   if (contestants.includes("nats")) versions.push(programVersion("nats-server", await programs.nats()));
   if (work === "page" && process.platform !== "win32")
-    versions.push(programVersion("Chromium", await programs.chromium()));
+    versions.push(programVersion("Chromium", (await programs.chromium()).executablePath));
   const cores = `${os.availableParallelism()} cores of ${os.cpus()[0]?.model.trim()}`;
   const machine = `${cores}, ${Math.round(os.totalmem() / 2 ** 30)} GiB, ${os.type()} ${os.arch()}`;
   const when = `${new Date().toISOString().slice(0, 10)}, ${rounds} ${rounds === 1 ? "round" : "rounds"}`;

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { view } from "../../protocol/bytes.js";
 
 export const MASK_BYTES = 4;
 
@@ -23,6 +24,6 @@ const keyView = new DataView(keyBytes.buffer);
 export function mask(bytes: Uint8Array, start: number, end: number, key: number): void {
   keyView.setInt32(0, key);
   const size = end - start;
-  if (native && size >= NATIVE_BYTES) native(new Uint8Array(bytes.buffer, bytes.byteOffset + start, size), keyBytes);
+  if (native && size >= NATIVE_BYTES) native(view(bytes, start, end), keyBytes);
   else for (let i = 0; i < size; i++) bytes[start + i] = (bytes[start + i] as number) ^ (keyBytes[i & 3] as number);
 }

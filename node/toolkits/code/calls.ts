@@ -13,7 +13,7 @@ import {
 } from "../../index.js";
 import type { Callable } from "./callable.js";
 import type { Feed } from "./feed.js";
-import { type Handles, partsOf } from "./handles.js";
+import { type Handles, streamItemsOf } from "./handles.js";
 import type { KeyMaker } from "./keys.js";
 import { type CodeLimits, nameLimit } from "./limits.js";
 import type { CallRequest, Input } from "./sandbox/messages.js";
@@ -201,7 +201,7 @@ export class Calls {
     const given = isList ? (input[1] as unknown[]).map((item): Input => ["json", item]) : [input];
     const inputs = feed?.items() ?? (input[0] === "none" ? [] : given);
     return (async function* () {
-      for await (const each of inputs) yield* partsOf(handles.contentOf(each, spec));
+      for await (const each of inputs) yield* streamItemsOf(handles.contentOf(each, spec));
     })();
   }
 

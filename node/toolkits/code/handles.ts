@@ -1,5 +1,5 @@
 import { isRecord } from "../../../protocol/content.js";
-import { PART_BYTES } from "../../../src/files.js";
+import { PART_BYTES, partsOf } from "../../../src/files.js";
 import {
   type BinaryContent,
   binary,
@@ -109,9 +109,7 @@ function adapt(value: unknown, { types }: Spec): unknown {
   return takes("link") && isRecord(value) && "url" in value ? link(value as never) : value;
 }
 
-/** A content as a stream carries it, whatever its size. */
-export function* partsOf(content: unknown): Generator<unknown> {
-  if (!isFile(content) || content.data.length <= PART_BYTES) return yield content;
-  for (let offset = 0; offset < content.size; offset += PART_BYTES)
-    yield file({ ...content, data: content.data.subarray(offset, offset + PART_BYTES), offset });
+/** Only a large file is split. A program's binaries and small files arrive as it sent them. */
+export function streamItemsOf(content: unknown): Iterable<unknown> {
+  return isFile(content) && content.data.length > PART_BYTES ? partsOf(content) : [content];
 }

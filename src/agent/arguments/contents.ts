@@ -9,7 +9,7 @@ import {
   link,
 } from "../../../protocol/content.js";
 import type { Spec } from "../../../protocol/spec.js";
-import { PART_BYTES } from "../../files.js";
+import { partsOf } from "../../files.js";
 import type { Node } from "../schema/node.js";
 import { ArgumentFault } from "./json-text.js";
 
@@ -83,15 +83,4 @@ function toContent(given: unknown, spec: Spec, { key, headers, findFile }: Sourc
   } catch {
     throw new ArgumentFault("name a file that is not text, and the tool takes text", [key]);
   }
-}
-
-function* partsOf(content: unknown): Generator<unknown> {
-  if (!isFile(content) && !isBinary(content)) return yield content;
-  const { data } = content;
-  let offset = 0;
-  do {
-    const part = data.subarray(offset, offset + PART_BYTES);
-    yield isFile(content) ? file({ ...content, data: part, offset }) : binary(part, content.headers);
-    offset += PART_BYTES;
-  } while (offset < data.length);
 }

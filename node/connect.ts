@@ -1,12 +1,11 @@
 import type { Agent } from "node:http";
-import { WebSocket } from "ws";
 import { NO_BYTES } from "../protocol/bytes.js";
 import { SUBPROTOCOL } from "../protocol/frames.js";
 import type { ConnectOptions as CoreOptions, Room } from "../src/room/room.js";
 import type { Transport } from "../src/runtime.js";
 import { runtime } from "./runtime.js";
 import { join } from "./tracing/join.js";
-import { WS_OPTIONS, WsSocket } from "./ws/socket.js";
+import { Dial, type DialFailure } from "./ws/dial.js";
 
 export interface ConnectOptions extends CoreOptions {
   /** Extra headers for the WebSocket request, as a proxy in front of the server may want. */
@@ -21,34 +20,32 @@ const ADVICE: Record<string, string> = {
   EPROTO: "it does not speak TLS. Try ws:// instead of wss://",
 };
 
+function explain(cause: DialFailure): [reason: string, denied?: boolean] {
+  if (typeof cause !== "number") return [ADVICE[cause.code ?? ""] ?? (cause.message || String(cause.code))];
+  const denied = cause === 401 || cause === 403;
+  const advice = denied ? "its allowed origins and the host name" : "that this is a toolroom server's address";
+  return [`it answered HTTP ${cause}. Check ${advice}`, denied];
+}
+
 export function transportFor({ headers, agent }: ConnectOptions): Transport {
   return {
     dial(url, events) {
-      const ws = new WebSocket(url, SUBPROTOCOL, { ...WS_OPTIONS, headers, agent: agent as Agent });
-      const socket = new WsSocket(ws, "client");
-      // The server's pings wait behind the message, so both ends need another sign of life.
-      const receivePart = (): void => {
-        events.message(NO_BYTES);
-        socket.send(NO_BYTES);
-      };
-      socket.recipient = { receive: events.message, receivePart, receiveText: () => ws.terminate() };
-      let reason: string | undefined;
-      let denied = false;
-      ws.on("upgrade", (response) =>
-        ws.on("open", () => {
-          socket.takeOver(response.socket);
-          events.open();
-        }),
+      const socket: Dial = new Dial(
+        url,
+        { protocol: SUBPROTOCOL, headers, agent: agent as Agent },
+        {
+          opened: events.open,
+          receive: events.message,
+          // The server's pings wait behind the message, so both ends need another sign of life.
+          receivePart() {
+            events.message(NO_BYTES);
+            socket.send(NO_BYTES);
+          },
+          receiveText: () => socket.abort(),
+          closed: () => events.close("the connection was closed"),
+          failed: (cause) => events.close(...explain(cause)),
+        },
       );
-      ws.on("unexpected-response", (_, { statusCode }) => {
-        denied = statusCode === 401 || statusCode === 403;
-        reason = `it answered HTTP ${statusCode}. ${denied ? "Check its allowed origins and the host name" : "Check that this is a toolroom server's address"}`;
-        ws.terminate();
-      });
-      ws.on("error", (error: NodeJS.ErrnoException) => {
-        reason ??= ADVICE[error.code ?? ""] ?? (error.message || error.code);
-      });
-      ws.on("close", () => events.close(reason ?? "the connection was closed", denied));
       return socket;
     },
   };

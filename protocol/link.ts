@@ -86,7 +86,7 @@ export class Link {
     this.#wake();
   }
 
-  readonly flush = (): void => {
+  flush(): void {
     if (this.#state === "stopped") return;
     this.#state = "idle";
     const batch = this.#batch;
@@ -97,7 +97,7 @@ export class Link {
       while (!this.#scheduler.empty && batch.length < full) this.#scheduler.emit(batch);
       this.#send();
     } while (this.#state === "idle" && !this.#scheduler.empty && this.#window.room > 0);
-  };
+  }
 
   /** Sends and receives no more. Closing the socket is its owner's job. */
   stop(): void {
@@ -108,7 +108,7 @@ export class Link {
   #wake(): void {
     if (this.#state !== "idle") return;
     this.#state = "due";
-    this.#clock.defer(this.flush);
+    this.#clock.defer(() => this.flush());
   }
 
   #send(): void {

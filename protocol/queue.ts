@@ -1,26 +1,33 @@
-/** First in, first out. `Array.shift` copies the whole array once it is large. */
+interface Place<T> {
+  readonly item: T;
+  next: Place<T> | undefined;
+}
+
+/** First in, first out. `Array.shift` copies the whole array once it is large, and an emptied array keeps its room. */
 export class Queue<T> {
-  #items: (T | undefined)[] = [];
-  #head = 0;
+  #first: Place<T> | undefined;
+  #last: Place<T> | undefined;
   length = 0;
 
   push(item: T): void {
-    this.#items[this.#head + this.length++] = item;
+    const place = { item, next: undefined };
+    if (this.#last) this.#last.next = place;
+    else this.#first = place;
+    this.#last = place;
+    this.length++;
   }
 
   peek(): T | undefined {
-    return this.#items[this.#head];
+    return this.#first?.item;
   }
 
   shift(): T | undefined {
-    if (this.length === 0) return undefined;
-    const item = this.#items[this.#head];
-    this.#items[this.#head++] = undefined;
-    if (--this.length === 0 && this.#items.length <= 1024) this.#head = 0;
-    else if (this.#head > 1024 && this.#head > this.length) {
-      this.#items = this.#items.slice(this.#head, this.#head + this.length);
-      this.#head = 0;
-    }
-    return item;
+    const first = this.#first;
+    if (!first) return undefined;
+    this.#first = first.next;
+    // A dead place in the old generation would keep all later ones alive until a full collection.
+    first.next = undefined;
+    if (--this.length === 0) this.#last = undefined;
+    return first.item;
   }
 }

@@ -1,16 +1,18 @@
+import { isUtf8 } from "node:buffer";
 import { Socket as NetSocket } from "node:net";
 import type { Duplex } from "node:stream";
-import type { WebSocket } from "ws";
+import { NO_BYTES, readU16 } from "../../protocol/bytes.js";
 import { MAX_FRAGMENT_BYTES } from "../../protocol/frames.js";
 import type { Socket } from "../../protocol/link.js";
 import { MAX_LINK_WINDOW } from "../../protocol/link-window.js";
-import { clock } from "../runtime.js";
+import { asOwnTick, clock } from "../runtime.js";
+import { BINARY, CLOSE, maySendCloseCode, NORMAL, NOT_UTF8, PING, PONG, PROTOCOL_ERROR } from "./opcodes.js";
 import { MessageReader } from "./reader.js";
 import { release, worthReleasing } from "./release.js";
-import { writeMessage } from "./write.js";
+import { wholeFrame, writeInPlace } from "./write.js";
 
-/** For both sides. `closeTimeout` bounds the wait for the other side's answer to a close. */
-export const WS_OPTIONS = { perMessageDeflate: false, closeTimeout: 1000 };
+/** The longest wait for the other side's part in closing. */
+export const CLOSE_TIMEOUT = 1000;
 
 /**
  * The link window keeps the backlog below this, unless the other side confirms what it has not read. Node counts a write
@@ -28,91 +30,143 @@ export interface Recipient {
   /** The bytes stay as they are until the end of the tick. */
   receive(bytes: Uint8Array): void;
   /** A message is still arriving, which on a slow link can outlast the heartbeats. */
-  receivePart?(): void;
+  receivePart(): void;
   /** A text message came, after which nothing is read. */
   receiveText(): void;
+  /** Comes once, however the socket ends. */
+  closed(): void;
+}
+
+// The listeners are shared, and find their socket here: closures would cost every idle connection memory.
+const SOCKET = Symbol("socket");
+type Carrier = Duplex & { [SOCKET]: WsSocket };
+
+function onData(this: Carrier, chunk: Buffer): void {
+  this[SOCKET].read(chunk);
+  // Only a socket's chunks are surely its reader's alone. What was deferred meanwhile goes first.
+  if (worthReleasing(chunk) && this instanceof NetSocket && this.listenerCount("data") === 1)
+    clock.defer(() => release(chunk));
+}
+
+function onServerData(this: Carrier, chunk: Buffer): void {
+  asOwnTick(() => onData.call(this, chunk));
+}
+
+function onClose(this: Carrier): void {
+  this[SOCKET].streamClosed();
 }
 
 /**
- * A WebSocket whose handshake, pings and closing are left to ws, and whose messages are read and written here, on the
- * stream beneath it. ws makes a new buffer for each message that it masks or puts together, and on a bulk stream
- * collecting those takes longer than all the rest. Without compression it queues nothing, so the order holds.
+ * An open WebSocket of binary messages. The ws package makes a new buffer for each message that it masks or puts together,
+ * and on a bulk stream collecting those takes longer than all the rest. Its objects also double an idle connection's heap.
  */
 export class WsSocket extends MessageReader implements Socket {
   recipient: Recipient | undefined;
-  readonly #ws: WebSocket;
-  readonly #client: boolean;
-  #stream: Duplex | undefined;
+  readonly #stream: Duplex;
   #signedAt = 0;
-  #wsListener: ((frame: Buffer) => void) | undefined;
+  /** Set once the close frame has been written. */
+  #cancelCloseTimer: (() => void) | undefined;
+  /** Set while a pong waits to leave: the payload of the latest ping. */
+  #pinged: Uint8Array | undefined;
 
-  constructor(ws: WebSocket, side: "client" | "server") {
+  /** `stream` has finished its handshake, and has a listener for errors. */
+  constructor(stream: Duplex, side: "client" | "server") {
     super(side === "server");
-    this.#ws = ws;
-    this.#client = side === "client";
-  }
-
-  /** Call it in the tick in which ws opens. */
-  takeOver(stream: Duplex): void {
     this.#stream = stream;
-    this.#wsListener = stream.listeners("data").at(-1) as (frame: Buffer) => void;
-    stream.on("data", this.read.bind(this)).off("data", this.#wsListener);
+    (stream as Carrier)[SOCKET] = this;
+    stream.allowHalfOpen = false;
+    if (stream instanceof NetSocket) stream.setTimeout(0).setNoDelay();
+    stream.on("data", side === "server" ? onServerData : onData).on("close", onClose);
   }
 
-  override read(chunk: Uint8Array): void {
-    super.read(chunk);
-    // Only a socket's chunks are surely its reader's alone. What was deferred meanwhile goes first.
-    const stream = this.#stream;
-    if (worthReleasing(chunk) && stream instanceof NetSocket && stream.listenerCount("data") === 1)
-      clock.defer(() => release(chunk));
+  get #open(): boolean {
+    return !this.#cancelCloseTimer && this.#stream.writable;
   }
 
   send(bytes: Uint8Array): boolean {
+    if (!this.#open) return true;
     const stream = this.#stream;
-    const ws = this.#ws;
-    if (!stream || ws.readyState !== ws.OPEN) return true;
     const backlog = stream.writableLength;
-    if (backlog > MAX_BACKLOG) {
-      ws.terminate();
-      return true;
-    }
+    if (backlog > MAX_BACKLOG) this.abort();
     // A message that has to wait should not hold on to the larger buffer that it was made in.
-    const copy = bytes.length <= (backlog > 0 ? MAX_FRAGMENT_BYTES : SMALL_MESSAGE_BYTES);
-    writeMessage(stream, bytes, this.#client, copy);
-    // Any other stream, such as an agent's tunnel, may call a write done and still hold its bytes.
-    return copy || (stream.writableLength === 0 && stream instanceof NetSocket);
+    else if (bytes.length <= (backlog > 0 ? MAX_FRAGMENT_BYTES : SMALL_MESSAGE_BYTES))
+      stream.write(wholeFrame(BINARY, bytes, !this.masked));
+    else {
+      writeInPlace(stream, bytes, !this.masked);
+      // Any other stream, such as an agent's tunnel, may call a write done and still hold its bytes.
+      return stream.writableLength === 0 && stream instanceof NetSocket;
+    }
+    return true;
   }
 
   close(): void {
-    this.#ws.close(1000);
+    this.#sayClose(NORMAL);
   }
 
   abort(): void {
-    this.#ws.terminate();
+    this.#stream.destroy();
+  }
+
+  streamClosed(): void {
+    this.#cancelCloseTimer?.();
+    this.recipient?.closed();
   }
 
   protected message(bytes: Uint8Array): void {
     this.recipient?.receive(bytes);
   }
 
-  protected override partial(): void {
+  protected partial(): void {
     const now = clock.now();
     if (now - this.#signedAt < SIGN_OF_LIFE_PERIOD) return;
     this.#signedAt = now;
-    this.recipient?.receivePart?.();
+    this.recipient?.receivePart();
   }
 
-  protected control(frame: Buffer): void {
-    if (!this.#stream?.destroyed) this.#wsListener?.call(this.#stream, frame);
+  protected control(opcode: number, payload: Uint8Array): void {
+    if (opcode === CLOSE) this.#end(answerToClose(payload));
+    if (opcode !== PING) return;
+    const waiting = this.#pinged;
+    this.#pinged = payload;
+    if (!waiting) this.#pong(payload);
   }
 
   protected text(): void {
     this.recipient?.receiveText();
-    this.#stream?.end();
+    this.#end(NORMAL);
   }
 
   protected broke(closeCode: number): void {
-    this.#ws.close(closeCode);
-    this.#stream?.end();
+    this.#end(closeCode);
   }
+
+  /** One at a time, and then only the latest (RFC 6455, 5.5.3), so that a peer that pings and never reads fills nothing. */
+  #pong(payload: Uint8Array): void {
+    if (!this.#open) return;
+    this.#stream.write(wholeFrame(PONG, payload, !this.masked), () => {
+      if (this.#pinged === payload) this.#pinged = undefined;
+      else this.#pong(this.#pinged as Uint8Array);
+    });
+  }
+
+  #sayClose(code: number | undefined): void {
+    const stream = this.#stream;
+    if (this.#cancelCloseTimer || stream.destroyed) return;
+    const payload = code ? Uint8Array.of(code >> 8, code) : NO_BYTES;
+    if (stream.writable) stream.write(wholeFrame(CLOSE, payload, !this.masked));
+    this.#cancelCloseTimer = clock.after(CLOSE_TIMEOUT, () => stream.destroy());
+  }
+
+  /** Nothing more is read, so there is no answer to wait for. */
+  #end(code: number | undefined): void {
+    this.#sayClose(code);
+    if (this.#stream.writable) this.#stream.end();
+  }
+}
+
+/** The other side's own code, if its close frame is well-formed. */
+function answerToClose(payload: Uint8Array): number | undefined {
+  if (payload.length === 0) return undefined;
+  if (payload.length === 1 || !maySendCloseCode(readU16(payload, 0))) return PROTOCOL_ERROR;
+  return isUtf8(payload.subarray(2)) ? readU16(payload, 0) : NOT_UTF8;
 }

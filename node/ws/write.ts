@@ -1,8 +1,11 @@
+// Frames on their way out (RFC 6455, 5.2). Each is a whole message.
 import { randomFillSync } from "node:crypto";
 import type { Writable } from "node:stream";
+import { writeU16, writeU32 } from "../../protocol/bytes.js";
 import { MASK_BYTES, mask } from "./mask.js";
+import { BINARY } from "./opcodes.js";
 
-const FINAL_BINARY = 0x82;
+const FINAL = 0x80;
 const MASKED = 0x80;
 
 const keys = new Int32Array(1024);
@@ -13,31 +16,34 @@ function nextKey(): number {
   return keys[--keysLeft] as number;
 }
 
-/**
- * Writes one binary message (RFC 6455, 5.2). With `copy` it leaves `bytes` alone. Otherwise it masks them in place, and
- * `stream` keeps them until they have left.
- */
-export function writeMessage(stream: Writable, bytes: Uint8Array, masked: boolean, copy: boolean): void {
-  const size = bytes.length;
+/** The header of a frame of `size` bytes, with `room` behind it. */
+function begin(opcode: number, size: number, key: number | undefined, room: number): Buffer {
   const sizeBytes = size < 126 ? 0 : size < 65_536 ? 2 : 8;
-  const start = 2 + sizeBytes + (masked ? MASK_BYTES : 0);
-  const head = Buffer.allocUnsafe(copy ? start + size : start);
-  head[0] = FINAL_BINARY;
-  head[1] = (masked ? MASKED : 0) | (sizeBytes === 0 ? size : sizeBytes === 2 ? 126 : 127);
-  if (sizeBytes === 2) head.writeUInt16BE(size, 2);
-  else if (sizeBytes === 8) head.writeUInt32BE(size, head.writeUInt32BE(0, 2));
-  if (copy) head.set(bytes, start);
-  if (masked) {
-    const key = nextKey();
-    head.writeInt32BE(key, start - MASK_BYTES);
-    if (copy) mask(head, start, head.length, key);
-    else mask(bytes, 0, size, key);
-  }
-  if (copy) stream.write(head);
-  else {
-    stream.cork();
-    stream.write(head);
-    stream.write(bytes);
-    stream.uncork();
-  }
+  const frame = Buffer.allocUnsafe(2 + sizeBytes + (key === undefined ? 0 : MASK_BYTES) + room);
+  frame[0] = FINAL | opcode;
+  frame[1] = (key === undefined ? 0 : MASKED) | (sizeBytes === 0 ? size : sizeBytes === 2 ? 126 : 127);
+  if (sizeBytes === 2) writeU16(frame, 2, size);
+  else if (sizeBytes === 8) frame.writeBigUInt64BE(BigInt(size), 2);
+  if (key !== undefined) writeU32(frame, 2 + sizeBytes, key);
+  return frame;
+}
+
+/** A frame with a copy of `bytes`. */
+export function wholeFrame(opcode: number, bytes: Uint8Array, masked: boolean): Buffer {
+  const key = masked ? nextKey() : undefined;
+  const frame = begin(opcode, bytes.length, key, bytes.length);
+  const start = frame.length - bytes.length;
+  frame.set(bytes, start);
+  if (key !== undefined) mask(frame, start, frame.length, key);
+  return frame;
+}
+
+/** Writes a binary message. It masks `bytes` in place, and `stream` keeps them until they have left. */
+export function writeInPlace(stream: Writable, bytes: Uint8Array, masked: boolean): void {
+  const key = masked ? nextKey() : undefined;
+  if (key !== undefined) mask(bytes, 0, bytes.length, key);
+  stream.cork();
+  stream.write(begin(BINARY, bytes.length, key, 0));
+  stream.write(bytes);
+  stream.uncork();
 }

@@ -6,12 +6,14 @@ import { Link, type Socket } from "../../protocol/link.js";
 import type { Refusal, Welcome } from "../../protocol/messages.js";
 import { heartbeatPeriod, SILENT_PERIODS } from "../../protocol/timing.js";
 import { type Greeting, readGreeting, verify } from "./credentials.js";
+import type { Beating, Rhythm } from "./heartbeats.js";
 import { Session } from "./session.js";
 import type { Switch } from "./switch.js";
 
 /** One socket at the server: its `hello`, its heartbeat and its end. */
-export class Connection {
+export class Connection implements Beating {
   readonly link: Link;
+  rhythm: Rhythm | undefined;
   readonly #switch: Switch;
   readonly #socket: Socket;
   readonly #room: string;
@@ -21,7 +23,7 @@ export class Connection {
   #earlyBytes = 0;
   /** Heartbeats since the last byte. Counted, not timed, so that a stalled server does not blame its clients. */
   #silence = 0;
-  #cancelTimer: () => void;
+  #cancelHelloTimer: (() => void) | undefined;
 
   constructor(owner: Switch, room: string, socket: Socket, address: string) {
     const { clock, limits } = owner.shared;
@@ -30,7 +32,7 @@ export class Connection {
     this.#address = address;
     this.#socket = socket;
     this.link = new Link(socket, clock);
-    this.#cancelTimer = clock.after(limits.helloTimeout, () => {
+    this.#cancelHelloTimer = clock.after(limits.helloTimeout, () => {
       this.refuse({
         code: "timeout",
         message: `No hello within helloTimeout (${limits.helloTimeout} ms).`,
@@ -53,7 +55,7 @@ export class Connection {
           });
         }
       }
-      this.link.receive(bytes, this.#handle);
+      this.link.receive(bytes, (frame) => this.#handle(frame));
     } catch (error) {
       const broke = error instanceof ProtocolError;
       if (!broke) onError("A frame could not be handled.", error);
@@ -70,6 +72,16 @@ export class Connection {
     this.refuse({ code: "failed", message: "Protocol error: messages are binary." });
   }
 
+  /** Its socket has ended. */
+  closed(): void {
+    this.close("dead");
+  }
+
+  beat(): void {
+    if (this.#silence++ >= SILENT_PERIODS || this.#session?.feed.hopeless) this.close("dead");
+    else this.link.ping();
+  }
+
   /** Says why, and closes. */
   refuse(refusal: Refusal, identity = this.#session?.member.principal.identity): void {
     const rebuff = { ...refusal, room: this.#room, address: this.#address, identity };
@@ -83,7 +95,8 @@ export class Connection {
   close(reason: "left" | "refused" | "dead"): void {
     if (this.#state === "closed") return;
     this.#state = "closed";
-    this.#cancelTimer();
+    this.#cancelHelloTimer?.();
+    this.#switch.heartbeats.delete(this);
     this.link.stop();
     this.#switch.forget(this);
     this.#session?.close(reason === "left");
@@ -91,14 +104,14 @@ export class Connection {
     else this.#socket.close();
   }
 
-  readonly #handle = (frame: Frame): void => {
+  #handle(frame: Frame): void {
     if (this.#session) this.#session.receive(frame);
     else if (frame.type === HELLO && this.#state === "new") {
       const envelope = envelopeOf(frame);
       this.#state = "verifying";
       void this.#welcome(readGreeting(envelope, this.#switch.shared), stringField(envelope, "token"));
     } else throw new ProtocolError("The first frame must be hello, and the next must wait for welcome.");
-  };
+  }
 
   async #welcome(greeting: Greeting, token: string | undefined): Promise<void> {
     const { shared } = this.#switch;
@@ -122,16 +135,8 @@ export class Connection {
       features: [],
     };
     this.link.write(makeFrame(WELCOME, 0, 0, 0, shared.pack(welcome)));
-    this.#cancelTimer();
-    this.#beatEvery(heartbeatPeriod(window));
-  }
-
-  #beatEvery(period: number): void {
-    const beat = (): void => {
-      this.#cancelTimer = this.#switch.shared.clock.after(period, beat);
-      if (this.#silence++ >= SILENT_PERIODS || this.#session?.feed.hopeless) this.close("dead");
-      else this.link.ping();
-    };
-    this.#cancelTimer = this.#switch.shared.clock.after(period, beat);
+    this.#cancelHelloTimer?.();
+    this.#cancelHelloTimer = undefined;
+    this.#switch.heartbeats.add(this, heartbeatPeriod(window));
   }
 }

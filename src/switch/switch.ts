@@ -2,6 +2,7 @@ import type { Socket } from "../../protocol/link.js";
 import { type Identity, MAX_NAME_LENGTH, type Refusal } from "../../protocol/messages.js";
 import { Connection } from "./connection.js";
 import type { Verified } from "./credentials.js";
+import { Heartbeats } from "./heartbeats.js";
 import { RateLimit } from "./rate-limit.js";
 import { Room } from "./room.js";
 import type { Shared, SwitchSettings } from "./settings.js";
@@ -22,6 +23,7 @@ export function isRoomName(name: string): boolean {
 /** The rooms of one server. It checks who may call what and forwards frames, and holds nothing that a call needs. */
 export class Switch {
   readonly shared: Shared;
+  readonly heartbeats: Heartbeats;
   readonly rooms = new Map<string, Room>();
   /** Why the operator keeps someone out whose token is good, if so. */
   barred: (identity: Identity) => Refusal | undefined = () => undefined;
@@ -37,6 +39,7 @@ export class Switch {
     // A participant's entry in the catalog has to fit in one frame.
     if (limits.maxToolkits > MAX_TOOLKITS) throw new TypeError(`maxToolkits cannot be above ${MAX_TOOLKITS}.`);
     this.shared = { ...settings, bytes: 0, members: 0, callRate: new RateLimit(limits.maxCallsPerSecond, clock) };
+    this.heartbeats = new Heartbeats(clock);
     this.#connectionRate = new RateLimit(limits.maxConnectionsPerSecond, clock);
   }
 

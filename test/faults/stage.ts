@@ -81,14 +81,16 @@ export async function stage(serverOptions: ServerOptions = {}) {
   const logged: string[] = [];
   const logger = { warn: (line: string) => logged.push(line), error: (line: string) => logged.push(line) };
   const serverClock = skippingClock();
-  const lent = vi.spyOn(platform, "after").mockImplementation(serverClock.after);
+  const lent = (["now", "after"] as const).map((name) =>
+    vi.spyOn(platform, name).mockImplementation(serverClock[name]),
+  );
   let server = await createServer({ port: 0, logger, ...serverOptions });
   const actors: Actor[] = [];
 
   onTestFinished(async () => {
     await Promise.all(actors.map(({ room }) => room.close({ drain: 0 })));
     await server.close();
-    lent.mockRestore();
+    for (const spy of lent) spy.mockRestore();
     expect(logged).toEqual([]);
     expect(actors.filter(({ clock }) => clock.timers > 0).map(({ room }) => room.self.name)).toEqual([]);
     expect(serverClock.timers).toBe(0);

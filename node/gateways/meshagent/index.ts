@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { WebSocketServer } from "ws";
 import { KiB } from "../../../protocol/limits.js";
 import { isToolError, type Room } from "../../index.js";
-import { WS_OPTIONS } from "../../ws/socket.js";
+import { CLOSE_TIMEOUT } from "../../ws/socket.js";
 import { bearerToken } from "../bearer.js";
 import type { CreateGateway } from "../gateway.js";
 import { refuseUpgrade } from "../refuse-upgrade.js";
@@ -13,6 +13,8 @@ import { RESTARTING, Session } from "./session.js";
 
 const TOKEN_PROTOCOL = "meshagent-room.";
 const TRY_AGAIN_LATER = 1013;
+/** Apart, since the declarations of ws lack this option. */
+const CLOSING = { closeTimeout: CLOSE_TIMEOUT };
 
 function tokenProtocol({ headers }: IncomingMessage): string | undefined {
   const offered = headers["sec-websocket-protocol"]?.split(",").map((protocol) => protocol.trim());
@@ -22,7 +24,7 @@ function tokenProtocol({ headers }: IncomingMessage): string | undefined {
 export const createGateway: CreateGateway = ({ path, keyed, logger }) => {
   const lanes = new Lanes();
   const sockets = new WebSocketServer({
-    ...WS_OPTIONS,
+    ...CLOSING,
     maxPayload: MAX_BODY_BYTES + KiB,
     noServer: true,
     handleProtocols: (_, request) => tokenProtocol(request) ?? false,

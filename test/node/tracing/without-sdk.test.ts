@@ -51,6 +51,6 @@ test("serving and calling load neither OpenTelemetry nor prom-client nor pino", 
     await server.close();`;
   const cwd = fileURLToPath(new URL("../../..", import.meta.url));
   const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program], { cwd });
-  expect(stdout).toMatch(/node_modules.ws./);
+  expect(stdout).toMatch(/node_modules.eventemitter3./);
   expect(stdout).not.toMatch(/opentelemetry|prom-client|pino/);
 });

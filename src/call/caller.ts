@@ -4,13 +4,13 @@ import type { ToolError } from "../../protocol/errors.js";
 import { CLOSE, DETACHED, type Frame, LEFT, MISSED, makeFrame, RESUMED } from "../../protocol/frames.js";
 import type { Link } from "../../protocol/link.js";
 import { Queue } from "../../protocol/queue.js";
-import { renew } from "../../protocol/renew.js";
+import { renew, timeToRenew } from "../../protocol/renew.js";
 import { Alarm } from "../alarm.js";
 import type { Surroundings } from "../surroundings.js";
 import type { ToolDescription } from "../toolkit/description.js";
 import { cancelOn } from "./last-word.js";
 import type { Address, CallOptions } from "./options.js";
-import type { OutgoingCall } from "./outgoing-call.js";
+import { OutgoingCall } from "./outgoing-call.js";
 
 /** How long a call waits before it asks again for an `onBehalfOf` that may be about to hold. */
 const AGAIN_DELAY = 100;
@@ -63,6 +63,8 @@ export class Caller {
   /** The lower of its own limit and the server's. */
   maxOpenCalls: number;
   closed = false;
+  /** See `timeToRenew`. */
+  specimen: OutgoingCall | undefined;
   readonly #clock: Clock;
   readonly #patience: number;
   readonly #unbound = new Set<OutgoingCall>();
@@ -151,7 +153,10 @@ export class Caller {
     const binding = this.#bySlot.get(frame.slot);
     if (!binding) return;
     if (frame.type !== DETACHED) {
-      if (frame.type === CLOSE) binding.calls = renew(binding.calls, frame.number);
+      if (frame.type === CLOSE && timeToRenew(frame.number)) {
+        binding.calls = renew(binding.calls);
+        this.specimen = new OutgoingCall(this, "", {}, undefined);
+      }
       binding.calls.get(frame.number)?.receive(frame);
       return;
     }

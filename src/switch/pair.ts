@@ -14,7 +14,7 @@ import {
 import type { CallerEntry } from "../../protocol/messages.js";
 import type { Outcome } from "../../protocol/outcome.js";
 import { Queue } from "../../protocol/queue.js";
-import { renew } from "../../protocol/renew.js";
+import { renew, timeToRenew } from "../../protocol/renew.js";
 import { checkBehalf, packedIdentity } from "./behalf.js";
 import { Channel, costOf, detach } from "./channel.js";
 import type { Principal } from "./member.js";
@@ -46,6 +46,8 @@ export class Pair {
   serving = 0;
   repeats = 0;
   resumed = false;
+  /** See `timeToRenew`. */
+  specimen: Route | undefined;
   /** The highest call number that was passed on. A new call above it surely never reached the host. */
   #highest = 0;
   #lastOpened = 0;
@@ -90,7 +92,11 @@ export class Pair {
       route.refuse(verdict);
       return;
     }
-    this.routes = renew(this.routes, route.number).set(route.number, route);
+    if (timeToRenew(route.number)) {
+      this.routes = renew(this.routes);
+      this.specimen = new Route(this, frame, open);
+    }
+    this.routes.set(route.number, route);
     this.caller.openCalls++;
     if (!verdict && !this.#waiting) {
       this.#deliver(frame, route);

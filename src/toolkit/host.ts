@@ -21,11 +21,12 @@ import { admit, type Mark, Marks } from "../../protocol/marks.js";
 import type { CallerEntry, Identity } from "../../protocol/messages.js";
 import { type Outcome, refusalFrame } from "../../protocol/outcome.js";
 import { type Participant, participantOf } from "../../protocol/participant.js";
-import { renew } from "../../protocol/renew.js";
+import { renew, timeToRenew } from "../../protocol/renew.js";
 import { Alarm } from "../alarm.js";
 import type { Invoker } from "../call/invoke.js";
 import type { Room } from "../room/room.js";
 import type { Surroundings } from "../surroundings.js";
+import { CallContext } from "./context.js";
 import { IncomingCall } from "./incoming-call.js";
 import { Keys } from "./keys.js";
 import type { Service } from "./service.js";
@@ -77,6 +78,8 @@ export class Host {
   readonly surroundings: Surroundings;
   readonly venue: Venue;
   readonly keys: Keys;
+  /** See `timeToRenew`. */
+  specimen: CallContext | undefined;
   readonly #guests = new Map<string, Guest>();
   readonly #bySlot = new Map<number, Guest>();
   readonly #marks: Marks;
@@ -173,7 +176,11 @@ export class Host {
     }
     const call = held ?? new IncomingCall(this, guest, frame.number, open.name);
     if (!held) {
-      guest.calls = renew(guest.calls, call.number).set(call.number, call);
+      if (timeToRenew(call.number)) {
+        guest.calls = renew(guest.calls);
+        this.specimen = new CallContext(new IncomingCall(this, guest, 0, ""));
+      }
+      guest.calls.set(call.number, call);
       this.#count(guest, 1);
       call.onBehalfOf = behalf;
       // Before it takes any input: what it confirms, the caller drops and cannot send again.

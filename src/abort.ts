@@ -6,8 +6,9 @@ const actionsBySignal = new WeakMap<AbortSignal, Set<() => void>>();
  */
 export function onAbort(signal: AbortSignal, action: () => void): () => void {
   if (!signal.addEventListener) throw new TypeError("signal must be an AbortSignal.");
-  const actions = actionsBySignal.get(signal) ?? new Set();
-  if (!actionsBySignal.has(signal)) {
+  const known = actionsBySignal.get(signal);
+  const actions = known ?? new Set();
+  if (!known) {
     actionsBySignal.set(signal, actions);
     signal.addEventListener("abort", () => {
       for (const each of actions) each();

@@ -89,6 +89,10 @@ export function keyOf(to: Address): string {
   return `${to.id === undefined ? "name" : "id"}:${key}`;
 }
 
+// A tool's nested calls all have the same envelope.
+let last: OpenEnvelope | undefined;
+let lastBytes: Uint8Array = NO_BYTES;
+
 /** Checks the options, and packs those that travel with the `open`. */
 export function packOptions(options: CallOptions, pack: Pack): Uint8Array {
   const { params, meta, onBehalfOf, retry, key, background } = options;
@@ -98,7 +102,12 @@ export function packOptions(options: CallOptions, pack: Pack): Uint8Array {
     throw new TypeError("onProgress must be a function.");
   if (options.to) keyOf(options.to);
   if (retry) checkNumber("retry.attempts", retry.attempts ?? null, 1);
-  if (params === undefined && meta === undefined && !onBehalfOf && key === undefined && !background) return NO_BYTES;
+  const onlyBehalf = params === undefined && meta === undefined && key === undefined && !background;
+  if (onlyBehalf && !onBehalfOf) return NO_BYTES;
+  const { id, subject, name } = (onBehalfOf ?? {}) as Record<string, string | undefined>;
+  const within = options.withinGrants === true;
+  if (onlyBehalf && last && last.forId === id && last.forSubject === subject && last.forName === name && last.within === within)
+    return lastBytes;
   const envelope: OpenEnvelope = {};
   if (key !== undefined || background) {
     if (typeof key !== "string" || !key || key.length > MAX_NAME_LENGTH || !key.isWellFormed())
@@ -108,11 +117,12 @@ export function packOptions(options: CallOptions, pack: Pack): Uint8Array {
   if (params !== undefined) envelope.params = encodeSmallObject(params, "params");
   if (meta !== undefined) envelope.meta = encodeSmallObject(meta, "meta");
   if (onBehalfOf) {
-    const { id, subject, name } = onBehalfOf as Record<string, string | undefined>;
     const fits = (text: unknown = ""): boolean => typeof text === "string" && text.length <= 2 * MAX_NAME_LENGTH;
     if (!(id ?? subject) || ![id, subject, name].every(fits))
       throw new TypeError("onBehalfOf must be a participant, { id } or { subject }.");
-    Object.assign(envelope, { forId: id, forSubject: subject, forName: name, within: options.withinGrants === true });
+    Object.assign(envelope, { forId: id, forSubject: subject, forName: name, within });
   }
-  return pack(envelope);
+  const bytes = pack(envelope);
+  if (onlyBehalf) [last, lastBytes] = [envelope, bytes];
+  return bytes;
 }

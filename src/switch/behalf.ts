@@ -1,8 +1,9 @@
 // The right to call on behalf of someone else.
 import type { Open } from "../../protocol/call-frames.js";
-import { type Pack, readEnvelope, stringField } from "../../protocol/envelope.js";
+import { type Pack, stringField } from "../../protocol/envelope.js";
 import { type Frame, ON_BEHALF } from "../../protocol/frames.js";
 import { mayCall, NO_GRANTS } from "../../protocol/grants.js";
+import { openEnvelopeOf } from "../../protocol/last-read.js";
 import { type Identity, MAX_NAME_LENGTH } from "../../protocol/messages.js";
 import type { Outcome } from "../../protocol/outcome.js";
 import type { Principal } from "./member.js";
@@ -26,10 +27,10 @@ const unproven = new WeakMap<Pair, Map<string, Route[]>>();
 /** Sets `route.onBehalfOf`. The refusal says `again` where the right may be about to return, as a served call resumes. */
 export function checkBehalf(route: Route, frame: Frame, open: Open): Outcome | undefined {
   if (!(frame.flags & ON_BEHALF)) return undefined;
-  const envelope = readEnvelope(frame.bytes, open.envelopeStart, open.dataStart);
-  const [id, subject, name] = ["forId", "forSubject", "forName"].map((field) =>
-    stringField(envelope, field, 2 * MAX_NAME_LENGTH),
-  );
+  const envelope = openEnvelopeOf(frame, open);
+  const id = stringField(envelope, "forId", 2 * MAX_NAME_LENGTH);
+  const subject = stringField(envelope, "forSubject", 2 * MAX_NAME_LENGTH);
+  const name = stringField(envelope, "forName", 2 * MAX_NAME_LENGTH);
   const { pair } = route;
   const { actFor } = pair.caller.member.principal.grants;
   const absent = actFor && subject !== undefined && (id === undefined || id === `subject:${subject}`);
@@ -106,7 +107,10 @@ const packed = new WeakMap<Identity, Uint8Array>();
 
 /** The body of a `behalf` frame. A run of nested calls has the same one. */
 export function packedIdentity({ identity }: Principal, pack: Pack): Uint8Array {
-  const bytes = packed.get(identity) ?? pack(identity);
-  packed.set(identity, bytes);
+  let bytes = packed.get(identity);
+  if (!bytes) {
+    bytes = pack(identity);
+    packed.set(identity, bytes);
+  }
   return bytes;
 }

@@ -1,6 +1,6 @@
 import { type Account, openAccount } from "../../protocol/budget.js";
 import { readOpen } from "../../protocol/call-frames.js";
-import { envelopeOf } from "../../protocol/envelope.js";
+import { envelopeOf, readEnvelope } from "../../protocol/envelope.js";
 import { messageOf, ToolError } from "../../protocol/errors.js";
 import {
   BEHALF,
@@ -15,6 +15,7 @@ import {
   REPEAT,
   RESUMED,
 } from "../../protocol/frames.js";
+import { sparingRepeats } from "../../protocol/last-read.js";
 import { formatBytes } from "../../protocol/limits.js";
 import type { Link } from "../../protocol/link.js";
 import { admit, type Mark, Marks } from "../../protocol/marks.js";
@@ -85,6 +86,9 @@ export class Host {
   readonly #marks: Marks;
   readonly #alarm: Alarm;
   readonly #heldBySubject = new Map<string, number>();
+  readonly #readBehalf = sparingRepeats((bytes, start, end) =>
+    participantOf(readEnvelope(bytes, start, end) as unknown as Identity),
+  );
   #held = 0;
 
   constructor(surroundings: Surroundings, venue: Venue, keys = new Keys()) {
@@ -114,7 +118,7 @@ export class Host {
     else if (type === DONE || type === CANCEL) {
       if (call?.key !== undefined) call.aborted = type === CANCEL && saysAborted(frame);
       if (call) this.#forget(call, "cancelled", "was cancelled by its caller.");
-    } else if (type === BEHALF) guest.behalf = participantOf(envelopeOf(frame) as unknown as Identity);
+    } else if (type === BEHALF) guest.behalf = this.#readBehalf(frame.bytes, frame.start, frame.end);
     else if (type === RESUMED || type === DETACHED) {
       if (type === DETACHED) this.#part(guest);
       if (type === DETACHED && !(frame.flags & LEFT)) return;

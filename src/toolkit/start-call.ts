@@ -1,18 +1,21 @@
 import type { Open } from "../../protocol/call-frames.js";
-import { readEnvelope, stringField } from "../../protocol/envelope.js";
+import { stringField } from "../../protocol/envelope.js";
 import { ToolError } from "../../protocol/errors.js";
 import { type Frame, NESTED, STREAMS_INPUT, TAKES_STREAM } from "../../protocol/frames.js";
 import { parseSmallObject } from "../../protocol/json-value.js";
+import { openEnvelopeOf } from "../../protocol/last-read.js";
 import { MAX_NAME_LENGTH } from "../../protocol/messages.js";
 import type { CompiledTool } from "./compile.js";
 import type { IncomingCall } from "./incoming-call.js";
 
 /** Hands a new call to its toolkit, or fails it if its `open` does not fit the tool. Throws if that is malformed. */
-export function startCall(call: IncomingCall, { flags, bytes }: Frame, { name, envelopeStart, dataStart }: Open): void {
+export function startCall(call: IncomingCall, frame: Frame, open: Open): void {
+  const { name } = open;
+  const { flags } = frame;
   const service = call.host.venue.serviceOf(name);
   const tool = service?.kit.tools.get(name);
-  if (dataStart > envelopeStart) {
-    const envelope = readEnvelope(bytes, envelopeStart, dataStart);
+  if (open.dataStart > open.envelopeStart) {
+    const envelope = openEnvelopeOf(frame, open);
     const [params, meta] = [stringField(envelope, "params"), stringField(envelope, "meta")];
     call.params = params === undefined ? undefined : parseSmallObject(params);
     call.meta = meta === undefined ? undefined : parseSmallObject(meta);

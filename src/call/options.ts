@@ -106,7 +106,14 @@ export function packOptions(options: CallOptions, pack: Pack): Uint8Array {
   if (onlyBehalf && !onBehalfOf) return NO_BYTES;
   const { id, subject, name } = (onBehalfOf ?? {}) as Record<string, string | undefined>;
   const within = options.withinGrants === true;
-  if (onlyBehalf && last && last.forId === id && last.forSubject === subject && last.forName === name && last.within === within)
+  if (
+    onlyBehalf &&
+    last &&
+    last.forId === id &&
+    last.forSubject === subject &&
+    last.forName === name &&
+    last.within === within
+  )
     return lastBytes;
   const envelope: OpenEnvelope = {};
   if (key !== undefined || background) {

@@ -46,11 +46,13 @@ export class Callable {
 
   /** Throws `denied` or `not_found`. It is a promise only for a tool that was not listed when the run began. */
   find(name: string, to: Address | undefined): ToolDescription | Promise<ToolDescription> {
+    const listed = to ? undefined : this.#listed.get(name);
+    // The caller may have come back with a narrower token since.
+    if (listed && this.#ctx.callerMayCall(name)) return listed;
     const refusal = this.#refusal(name);
     if (refusal) throw new ToolError("denied", `A program may not call ${name}: ${refusal}.`);
-    const { room } = this.#ctx;
-    const known = to ? byFullName(this.#select(room?.toolkits({ to }))) : this.#listed;
-    return known.get(name) ?? this.#lookUp(name, to);
+    const addressed = to && byFullName(this.#select(this.#ctx.room?.toolkits({ to }))).get(name);
+    return addressed || this.#lookUp(name, to);
   }
 
   async #lookUp(name: string, to: Address | undefined): Promise<ToolDescription> {

@@ -1,6 +1,6 @@
 import type { JsonSchema } from "../../index.js";
 import type { ProgramCall } from "./calls.js";
-import type { Idle, OutputSchema, Start } from "./sandbox/messages.js";
+import type { OutputSchema, Start } from "./sandbox/messages.js";
 import type { Sandbox } from "./sandbox/pool.js";
 
 const schemaTexts = new WeakMap<object, string>();
@@ -17,10 +17,9 @@ export class Conversation {
   readonly sandbox: Sandbox;
   /** Whose turn it is. `due`: the run's, and it is about to send. */
   turn: "sandbox" | "run" | "due" | "over" = "sandbox";
-  /** The length of the replies that wait. */
-  backlog = 0;
   readonly #positions = new Map<unknown, number>();
-  #replies: string[] = [];
+  #schemas: OutputSchema[] = [];
+  #replies = "";
   #calls: (ProgramCall | undefined)[] = [];
   #sent: (ProgramCall | undefined)[] = [];
 
@@ -29,46 +28,55 @@ export class Conversation {
     sandbox.post(start);
   }
 
-  reply(json: string, call: ProgramCall | undefined): void {
-    this.#replies.push(json);
+  /** The length of the replies that wait. */
+  get backlog(): number {
+    return this.#replies.length;
+  }
+
+  /** `answer` is the JSON of an `Answer`, which must meet the output schema of `call` if that is given. */
+  reply(id: number, answer: string, call: ProgramCall | undefined): void {
+    this.#replies += `${this.#replies && ","}[${this.#positionOf(call)},${id},${answer.slice(1)}`;
     this.#calls.push(call);
-    this.backlog += json.length;
     if (this.turn === "run") this.#sendSoon();
   }
 
-  /** The sandbox has had its turn. */
-  resume({ refused, more }: Idle): void {
-    for (const index of refused) {
-      const call = this.#sent[index];
+  refused(positions: number[]): void {
+    for (const position of positions) {
+      const call = this.#sent[position];
       if (call) call.record.outcome = "invalid_output";
     }
+  }
+
+  /** The sandbox has had its turn, and may have `more` requests. */
+  resume(more: boolean): void {
     this.turn = "run";
-    if (more || this.#replies.length > 0) this.#sendSoon();
+    if (more || this.#replies) this.#sendSoon();
+  }
+
+  #positionOf(call: ProgramCall | undefined): number {
+    const schema = call?.tool?.output.schema;
+    if (!call || schema === undefined) return -1;
+    const known = this.#positions.get(call.tool);
+    if (known !== undefined) return known;
+    this.#schemas.push([call.record.name, textOf(schema)]);
+    return this.#positions.set(call.tool, this.#positions.size).size - 1;
   }
 
   #sendSoon(): void {
     this.turn = "due";
     // After the promises of this tick, so that results which arrived together go together.
-    process.nextTick(() => this.#send());
+    process.nextTick(this.#send);
   }
 
-  #send(): void {
+  readonly #send = (): void => {
     if (this.turn !== "due") return;
-    const schemas: OutputSchema[] = [];
-    const checks = this.#calls.map((call) => {
-      const schema = call?.tool?.output.schema;
-      if (!call || schema === undefined) return -1;
-      if (!this.#positions.has(call.tool)) {
-        this.#positions.set(call.tool, this.#positions.size);
-        schemas.push([call.record.name, textOf(schema)]);
-      }
-      return this.#positions.get(call.tool) as number;
-    });
-    this.sandbox.post({ type: "replies", replies: this.#replies, checks, schemas });
+    const replies = `[${this.#replies}]`;
+    const schemas = this.#schemas;
+    this.sandbox.post(schemas.length > 0 ? { type: "schemas", schemas, replies } : replies);
     this.turn = "sandbox";
     this.#sent = this.#calls;
-    this.#replies = [];
+    this.#replies = "";
     this.#calls = [];
-    this.backlog = 0;
-  }
+    this.#schemas = [];
+  };
 }

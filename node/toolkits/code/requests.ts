@@ -12,8 +12,8 @@ const MAX_OPEN_CALLS = 256;
 const MAX_TIMERS = 10_000;
 
 export interface RequestEvents {
-  /** `json` is a `Reply`, which must meet the output schema of `call` if that is given. */
-  reply(json: string, call?: ProgramCall): void;
+  /** `answer` is the JSON of an `Answer`, which must meet the output schema of `call` if that is given. */
+  reply(id: number, answer: string, call?: ProgramCall): void;
   exceeded(limit: RunLimit): void;
 }
 
@@ -75,11 +75,11 @@ export class Requests {
       this.calls.result(call).then(
         (item) => {
           finish();
-          this.#events.reply(`[${id},${item.slice(1)}`, call);
+          this.#events.reply(id, item, call);
         },
         (error) => {
           finish();
-          this.#events.reply(failure(id, error));
+          this.#events.reply(id, failure(error));
         },
       );
     };
@@ -133,7 +133,7 @@ export class Requests {
   #next(id: number, streamId: number): void {
     const stream = this.#streams.get(streamId);
     if (!stream) throw new Error("it read a stream that is not open");
-    const listed = stream.reader.next().then((items) => `[${id},"list",[${items.join()}]]`);
+    const listed = stream.reader.next().then((items) => `["list",[${items.join()}]]`);
     this.#answer(id, listed, stream.call);
   }
 
@@ -143,7 +143,7 @@ export class Requests {
     const taken = this.#feeds.get(Number.parseInt(json.slice(1, 20), 10))?.give(fed) ?? Promise.resolve(false);
     this.#answer(
       id,
-      taken.then((wantsMore) => `[${id},"value",${wantsMore}]`),
+      taken.then((wantsMore) => `["value",${wantsMore}]`),
     );
   }
 
@@ -152,7 +152,7 @@ export class Requests {
     if (this.#timers.size >= MAX_TIMERS) throw new Error(`it has over ${MAX_TIMERS} timers`);
     const ring = (): void => {
       this.#drop(id);
-      this.#events.reply(`[${id},"value"]`);
+      this.#events.reply(id, '["value"]');
     };
     this.unanswered++;
     this.#timers.set(id, after(Math.max(delay || 0, 0), ring));
@@ -168,20 +168,20 @@ export class Requests {
   #answer(id: number, reply: Promise<string>, call?: ProgramCall): void {
     const give = (json: string, checked?: ProgramCall): void => {
       this.unanswered--;
-      this.#events.reply(json, checked);
+      this.#events.reply(id, json, checked);
     };
     this.unanswered++;
     reply.then(
       (json) => give(json, call),
-      (error) => give(failure(id, error)),
+      (error) => give(failure(error)),
     );
   }
 
   #answerNow(id: number, value: () => unknown): void {
     try {
-      this.#events.reply(JSON.stringify([id, "value", value()]));
+      this.#events.reply(id, JSON.stringify(["value", value()]));
     } catch (error) {
-      this.#events.reply(failure(id, error));
+      this.#events.reply(id, failure(error));
     }
   }
 
@@ -190,8 +190,8 @@ export class Requests {
   }
 }
 
-function failure(id: number, thrown: unknown): string {
+function failure(thrown: unknown): string {
   const error = isToolError(thrown) ? thrown : new ToolError("failed", messageOf(thrown));
   const { code, message, started, retryable, issues, retryAfter, data } = error;
-  return JSON.stringify([id, "error", { code, message, started, retryable, issues, retryAfter, data }]);
+  return JSON.stringify(["error", { code, message, started, retryable, issues, retryAfter, data }]);
 }

@@ -8,7 +8,7 @@ import { Handles } from "./handles.js";
 import { keyMaker } from "./keys.js";
 import type { CodeLimits } from "./limits.js";
 import { Requests } from "./requests.js";
-import { type FromSandbox, type Idle, logBytes, type Operation, type RunLimit } from "./sandbox/messages.js";
+import { type FromSandbox, logBytes, type Operation, type RunLimit } from "./sandbox/messages.js";
 import type { Pool } from "./sandbox/pool.js";
 
 /** What `code.run` gives. */
@@ -76,7 +76,7 @@ export class Run {
     };
     this.#requests = new Requests(
       { ctx, limits, callable, onWaiting, handles: new Handles(limits), keyOf: keyMaker(ctx, code, !!state) },
-      { reply: (json, call) => this.#reply(json, call), exceeded: (limit) => this.#exceed(limit) },
+      { reply: (id, answer, call) => this.#reply(id, answer, call), exceeded: (limit) => this.#exceed(limit) },
     );
     ctx.signal.addEventListener("abort", this.#cancel);
   }
@@ -86,7 +86,8 @@ export class Run {
   }
 
   #receive(message: FromSandbox): void {
-    if (message.type === "idle") this.#takeTurn(message);
+    if (typeof message === "string") this.#takeTurn(message);
+    else if (message.type === "refused") this.#conversation.refused(message.positions);
     else if (message.type === "requests") this.#takeAll(message.requests);
     else if (message.type === "log") this.#logs.push(message.text);
     else if (message.type === "loading") this.#loading = message.loading;
@@ -98,10 +99,10 @@ export class Run {
     }
   }
 
-  #takeTurn(idle: Idle): void {
-    this.#computed = idle.spent;
-    this.#conversation.resume(idle);
-    this.#takeAll(idle.requests);
+  #takeTurn(requests: string): void {
+    this.#computed = this.#conversation.sandbox.mailbox.spent;
+    this.#conversation.resume(requests.endsWith("\n"));
+    this.#takeAll(requests);
     if (this.#conversation.turn === "run" && this.#requests.unanswered === 0)
       this.#finish({ code: "failed", message: "The program awaits a promise that nothing will ever settle." });
   }
@@ -132,9 +133,9 @@ export class Run {
     } else this.#requests.take(operation, Number(line.slice(first + 1, second)) | 0, json);
   }
 
-  #reply(json: string, call: ProgramCall | undefined): void {
+  #reply(id: number, answer: string, call: ProgramCall | undefined): void {
     if (this.#over) return;
-    this.#conversation.reply(json, call);
+    this.#conversation.reply(id, answer, call);
     if (this.#conversation.backlog > this.#setup.limits.maxMemoryBytes) this.#exceed("maxMemoryBytes");
   }
 

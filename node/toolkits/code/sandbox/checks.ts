@@ -2,7 +2,7 @@ import { messageOf } from "../../../../protocol/errors.js";
 import { formatIssues } from "../../../../protocol/json-value.js";
 import { findIssues, readSchema } from "../../../../src/schema/engine.js";
 import type { Check } from "../../../../src/schema/validator.js";
-import type { Item, OutputSchema, Reply } from "./messages.js";
+import type { Answer, Item, OutputSchema, Replies, Reply } from "./messages.js";
 
 const MAX_KEPT = 128;
 /** By their schema's JSON, through all of this thread's runs. */
@@ -32,17 +32,30 @@ export class ResultChecks {
     this.#checks.push({ tool, check });
   }
 
-  /** The reply to give instead, if this one does not meet the schema at `position`. */
-  refusal(text: string, position: number): string | undefined {
-    const schema = this.#checks[position];
+  /** The replies to give, with an error for each that does not meet its schema. `refused` is told of their positions. */
+  pass(text: Replies, refused: (positions: number[]) => void): Replies {
+    if (this.#checks.length === 0) return text;
+    const replies: Reply[] = JSON.parse(text);
+    const positions: number[] = [];
+    replies.forEach((reply, position) => {
+      const refusal = this.#refusal(reply);
+      if (!refusal) return;
+      positions.push(position);
+      replies[position] = [-1, reply[1], ...refusal];
+    });
+    if (positions.length === 0) return text;
+    refused(positions);
+    return JSON.stringify(replies);
+  }
+
+  #refusal(reply: Reply): Answer | undefined {
+    const schema = reply[0] >= 0 && this.#checks[reply[0]];
     if (!schema) return undefined;
-    const [id, ...reply] = JSON.parse(text) as Reply;
-    for (const [kind, value] of reply[0] === "list" ? reply[1] : [reply as Item]) {
-      const issues = kind === "value" && schema.check(value ?? null);
+    for (const item of reply[2] === "list" ? reply[3] : [reply.slice(2) as Item]) {
+      const issues = item[0] === "value" && schema.check(item[1] ?? null);
       if (!issues) continue;
       const message = `The output of ${schema.tool} is invalid: ${formatIssues(issues)}`;
-      const fields = { code: "invalid_output", message, started: "yes", retryable: false, issues };
-      return JSON.stringify([id, "error", fields] satisfies Reply);
+      return ["error", { code: "invalid_output", message, started: "yes", retryable: false, issues }];
     }
     return undefined;
   }

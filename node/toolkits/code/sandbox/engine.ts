@@ -5,8 +5,10 @@ import {
   type QuickJSContext,
   type QuickJSHandle,
   type QuickJSSyncVariant,
+  type QuickJSWASMModule,
 } from "quickjs-emscripten-core";
 import { guardAllocations, seedRandom } from "./built-ins.js";
+import { Direct } from "./direct.js";
 import { type Guest, guest } from "./guest.js";
 import { EngineMemory } from "./memory.js";
 import { logBytes, PROGRAM_FILE, type RunLimit, type SandboxSetup } from "./messages.js";
@@ -41,6 +43,7 @@ export class Engine {
   /** Milliseconds of computing, up to the last `compute`. */
   spent = 0;
   readonly #vm: QuickJSContext;
+  readonly #direct: Direct;
   readonly #memory: EngineMemory;
   readonly #seedRandom: QuickJSHandle;
   readonly #guest: Record<keyof Guest, QuickJSHandle>;
@@ -62,11 +65,13 @@ export class Engine {
     };
     const options = { wasmMemory: memory.wasm, emscriptenModule: { instantiateWasm } };
     const module = await newQuickJSWASMModuleFromVariant(newVariant(release as unknown as QuickJSSyncVariant, options));
-    const engine: Engine = new Engine(module.newContext(), memory, setup, events);
+    const engine: Engine = new Engine(module, memory, setup, events);
     return engine;
   }
 
-  private constructor(vm: QuickJSContext, memory: EngineMemory, { limits }: SandboxSetup, events: EngineEvents) {
+  private constructor(module: QuickJSWASMModule, memory: EngineMemory, { limits }: SandboxSetup, events: EngineEvents) {
+    const vm = module.newContext();
+    this.#direct = new Direct(vm, module.getFFI(), memory.wasm);
     this.#memory = memory;
     this.#vm = vm;
     this.#events = events;
@@ -84,7 +89,7 @@ export class Engine {
     const tooManyCalls = vm.newFunction("tooManyCalls", () => this.#halt("maxCalls"));
     const flush = vm.newFunction("flush", () => {
       if (this.#sentEarly > EARLY_LENGTH) return;
-      const requests = this.#text("take");
+      const requests = this.#direct.read(this.#guest.take);
       this.#sentEarly += requests.length;
       if (requests) events.requests(requests);
     });
@@ -135,13 +140,13 @@ export class Engine {
   }
 
   deliver(replies: string): void {
-    this.#vm.newString(replies).consume((text) => this.#call(this.#guest.deliver, text).dispose());
+    this.#direct.give(this.#guest.deliver, replies);
   }
 
   /** Runs the program until it has to wait, and gives its requests. */
   proceed(): string {
-    this.#vm.runtime.executePendingJobs().unwrap();
-    return this.#text("take");
+    this.#direct.runJobs();
+    return this.#direct.read(this.#guest.take);
   }
 
   #seed(): void {
@@ -153,10 +158,6 @@ export class Engine {
     return this.#vm.callFunction(action, this.#vm.undefined, values).unwrap();
   }
 
-  #text(name: keyof Guest): string {
-    return this.#call(this.#guest[name]).consume((text) => this.#vm.getString(text));
-  }
-
   #halt(limit: RunLimit): never {
     if (this.#halting) this.#events.halt(limit, "");
     this.#halting = true;
@@ -164,7 +165,7 @@ export class Engine {
     let stack = "";
     try {
       this.#reserve.dispose();
-      stack = this.#text("stack").slice(0, 4096);
+      stack = this.#direct.read(this.#guest.stack).slice(0, 4096);
     } catch {
       // The engine was stopped in mid-step, so it may not be able to say.
     }

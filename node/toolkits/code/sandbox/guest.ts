@@ -230,14 +230,16 @@ export function guest(
       program().then(end).catch(fail);
     },
     deliver(replies) {
-      for (const reply of parse(replies) as Reply[]) {
-        const call = waiting.get(reply[0]);
+      const list = parse(replies) as Reply[];
+      for (let index = 0; index < list.length; index++) {
+        const reply = list[index] as Reply;
+        const call = waiting.get(reply[1]);
         if (!call) continue;
-        waiting.delete(reply[0]);
-        if (reply[1] === "value") call.resolve(reply[2]);
-        else if (reply[1] === "list") call.resolve(reply[2].map(itemOf));
-        else if (reply[1] === "handle") call.resolve(handleOf(reply[2], reply[3]));
-        else call.reject(Object.assign(new Error(), { name: "ToolError", stack: call.site.stack }, reply[2]));
+        waiting.delete(reply[1]);
+        if (reply[2] === "value") call.resolve(reply[3]);
+        else if (reply[2] === "list") call.resolve(reply[3].map(itemOf));
+        else if (reply[2] === "handle") call.resolve(handleOf(reply[3], reply[4]));
+        else call.reject(Object.assign(new Error(), { name: "ToolError", stack: call.site.stack }, reply[3]));
       }
     },
     take() {

@@ -1,5 +1,6 @@
-// What passes between a run and its sandbox. They take turns: the run sends `start` or `replies`, and nothing more until
-// the sandbox answers `idle`. So neither side's messages can pile up behind a port.
+// What passes between a run and its sandbox. They take turns: the run sends `start` or replies, and nothing more until
+// the sandbox ends its turn with its requests. So neither side's messages can pile up behind a port. Replies and requests
+// are bare text, which crosses between threads much quicker than an object.
 import type { CodeLimits } from "../limits.js";
 
 export interface SandboxSetup {
@@ -8,8 +9,8 @@ export interface SandboxSetup {
 }
 
 export interface WorkerData extends SandboxSetup {
-  /** Counts the messages sent to the worker, which sleeps on it. That wakes it sooner than its event loop would. */
-  bell: Int32Array;
+  /** The memory of its `Mailbox`. */
+  mailbox: SharedArrayBuffer;
 }
 
 export interface Start {
@@ -21,31 +22,20 @@ export interface Start {
   state: string | undefined;
 }
 
-export interface Replies {
-  type: "replies";
-  /** The JSON of each `Reply`. */
-  replies: string[];
-  /** For each reply, the position among the run's schemas of the one that it must meet, or -1. */
-  checks: number[];
-  /** The run's further schemas. */
-  schemas: OutputSchema[];
-}
+/** The JSON of a list of `Reply`. */
+export type Replies = string;
 
 export type OutputSchema = [tool: string, json: string];
 
-export type ToSandbox = Start | Replies | { type: "reset" };
+export type ToSandbox =
+  | Start
+  | Replies
+  /** Replies that need further schemas. */
+  | { type: "schemas"; schemas: OutputSchema[]; replies: Replies }
+  | { type: "reset" };
 
-export interface Idle {
-  type: "idle";
-  /** Lines of an `Operation`, an id and JSON, between tabs. A program can forge them. */
-  requests: string;
-  /** It has further requests. */
-  more: boolean;
-  /** The positions of the replies that did not meet their schema. */
-  refused: number[];
-  /** Milliseconds of computing in this run so far. */
-  spent: number;
-}
+/** Lines of an `Operation`, an id and JSON, between tabs. A last line break means that more wait. A program can forge them. */
+export type RequestLines = string;
 
 /** The limits that end a run. */
 export type RunLimit = keyof Pick<
@@ -63,10 +53,13 @@ export interface Thrown {
 }
 
 export type FromSandbox =
-  | Idle
+  /** The end of its turn. */
+  | RequestLines
   | { type: "ready" }
-  /** Ahead of `idle`, so that the first of many calls travel while the program makes the rest. */
-  | { type: "requests"; requests: string }
+  /** Within its turn, so that the first of many calls travel while the program makes the rest. */
+  | { type: "requests"; requests: RequestLines }
+  /** The positions of the last replies that did not meet their schema. */
+  | { type: "refused"; positions: number[] }
   | { type: "log"; text: string }
   /** It is loading a package, which is not the program's time. */
   | { type: "loading"; loading: boolean }
@@ -96,7 +89,10 @@ export type Fed = Input | [kind: "end"] | [kind: "fault", message: string];
 
 export type Item = [kind: "value", value?: unknown] | [kind: "handle", handle: number, fields: object];
 
-export type Reply = [id: number, ...(Item | [kind: "list", items: Item[]] | [kind: "error", fields: object])];
+export type Answer = Item | [kind: "list", items: Item[]] | [kind: "error", fields: object];
+
+/** `schema` is the position among the run's schemas of the one that the answer must meet, or -1. */
+export type Reply = [schema: number, id: number, ...Answer];
 
 /** The name that a program has in a stack. */
 export const PROGRAM_FILE = "program.js";

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { built } from "../../../package.js";
 import type { CodeLimits } from "../limits.js";
+import { Mailbox } from "./mailbox.js";
 import type { FromSandbox, SandboxSetup, ToSandbox, WorkerData } from "./messages.js";
 
 /** How long a thread beyond the first stays warm. */
@@ -20,12 +21,12 @@ export class Sandbox {
   /** Rejects if it cannot start. */
   readonly ready: Promise<void>;
   readonly worker: Worker;
-  readonly #bell = new Int32Array(new SharedArrayBuffer(4));
+  readonly mailbox = new Mailbox();
   #used = false;
 
   constructor(setup: SandboxSetup) {
     this.worker = new Worker(built("code-worker.js"), {
-      workerData: { ...setup, bell: this.#bell } satisfies WorkerData,
+      workerData: { ...setup, mailbox: this.mailbox.memory } satisfies WorkerData,
       env: {},
       execArgv: [],
       resourceLimits: { stackSizeMb: STACK_MEGABYTES },
@@ -38,7 +39,7 @@ export class Sandbox {
       };
       this.worker.on("error", crash).on("exit", () => crash(new Error("its thread ended")));
       this.worker.on("message", (message: FromSandbox) => {
-        if (message.type !== "ready") return this.onMessage?.(message);
+        if (typeof message === "string" || message.type !== "ready") return this.onMessage?.(message);
         this.state = "ready";
         started();
       });
@@ -47,10 +48,8 @@ export class Sandbox {
   }
 
   post(message: ToSandbox): void {
-    this.#used = message.type !== "reset";
-    this.worker.postMessage(message);
-    Atomics.add(this.#bell, 0, 1);
-    Atomics.notify(this.#bell, 0);
+    this.#used = typeof message === "string" || message.type !== "reset";
+    this.mailbox.post(message, this.worker);
   }
 
   /** Wipes what the last run has left. */

@@ -1,13 +1,15 @@
 // The thread in which programs run, one after another. It is a build entry of its own.
 import { setImmediate } from "node:timers/promises";
-import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "../../../../protocol/errors.js";
 import { ResultChecks } from "./checks.js";
 import { Engine, Unreadable } from "./engine.js";
-import type { FromSandbox, Replies, Start, ToSandbox, WorkerData } from "./messages.js";
+import { Mailbox } from "./mailbox.js";
+import type { FromSandbox, OutputSchema, Replies, Start, WorkerData } from "./messages.js";
 import { mayHaveTypeArguments, stripTypes, wrap } from "./source.js";
 
-const { bell, ...setup } = workerData as WorkerData;
+const setup = workerData as WorkerData;
+const mailbox = new Mailbox(setup.mailbox);
 const port = parentPort as MessagePort;
 const post = (message: FromSandbox): void => port.postMessage(message);
 
@@ -47,25 +49,22 @@ async function start({ code, catalog, state }: Start): Promise<void> {
   turn(() => engine.start(stripTypes(source, transform), catalog, state));
 }
 
-async function deliver(message: Replies): Promise<void> {
-  turn((refused) => {
-    for (const schema of message.schemas) checks.add(schema);
-    const replies = message.replies.map((reply, index) => {
-      const refusal = checks.refusal(reply, message.checks[index] as number);
-      if (refusal) refused.push(index);
-      return refusal ?? reply;
-    });
-    engine.deliver(`[${replies.join()}]`);
+const tellRefused = (positions: number[]): void => post({ type: "refused", positions });
+
+function deliver(replies: Replies, schemas: OutputSchema[] = []): void {
+  turn(() => {
+    for (const schema of schemas) checks.add(schema);
+    engine.deliver(checks.pass(replies, tellRefused));
   });
 }
 
-function turn(begin: (refused: number[]) => void): void {
-  const refused: number[] = [];
+function turn(begin: () => void): void {
   const requests = engine.compute(() => {
-    begin(refused);
+    begin();
     return engine.proceed();
   });
-  post({ type: "idle", requests, more: requests.endsWith("\n"), refused, spent: engine.spent });
+  mailbox.spent = engine.spent;
+  post(requests);
 }
 
 async function reset(): Promise<void> {
@@ -76,11 +75,6 @@ async function reset(): Promise<void> {
   engine = await createEngine();
 }
 
-function handle(message: ToSandbox): Promise<void> {
-  if (message.type === "replies") return deliver(message);
-  return message.type === "start" ? start(message) : reset();
-}
-
 function report(error: unknown): void {
   if (error instanceof Unreadable) post({ type: "unreadable", message: error.message, line: error.line });
   else post({ type: "crashed", message: messageOf(error).slice(0, 1000) });
@@ -88,7 +82,13 @@ function report(error: unknown): void {
 
 port.ref();
 post({ type: "ready" });
-for (let handled = 0; ; handled = (handled + 1) | 0) {
-  while (Atomics.load(bell, 0) === handled) Atomics.wait(bell, 0, handled);
-  await handle(receiveMessageOnPort(port)?.message).catch(report);
+for (;;) {
+  try {
+    const message = mailbox.take(port);
+    if (typeof message === "string") deliver(message);
+    else if (message.type === "schemas") deliver(message.replies, message.schemas);
+    else await (message.type === "start" ? start(message) : reset());
+  } catch (error) {
+    report(error);
+  }
 }

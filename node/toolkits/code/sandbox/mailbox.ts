@@ -1,0 +1,52 @@
+import { type MessagePort, receiveMessageOnPort, type Worker } from "node:worker_threads";
+import type { ToSandbox } from "./messages.js";
+
+const TEXT_BYTES = 196_608;
+const [POSTED, TEXT_SIZE] = [0, 1];
+const HEAD_BYTES = 16;
+
+/**
+ * The way to a sandbox's thread. The thread sleeps on shared memory, which wakes it sooner than its event loop would. Text
+ * that fits goes through that memory too: it is only ever sent in its turn, so no earlier message is waiting.
+ */
+export class Mailbox {
+  readonly memory: SharedArrayBuffer;
+  readonly #words: Int32Array;
+  readonly #spent: Float64Array;
+  readonly #text: Buffer;
+  #taken = 0;
+
+  constructor(memory = new SharedArrayBuffer(HEAD_BYTES + TEXT_BYTES)) {
+    this.memory = memory;
+    this.#words = new Int32Array(memory, 0, 2);
+    this.#spent = new Float64Array(memory, 8, 1);
+    this.#text = Buffer.from(memory, HEAD_BYTES);
+  }
+
+  /** Milliseconds of computing in this run, up to the end of the sandbox's last turn. */
+  get spent(): number {
+    return this.#spent[0] as number;
+  }
+
+  set spent(milliseconds: number) {
+    this.#spent[0] = milliseconds;
+  }
+
+  post(message: ToSandbox, worker: Worker): void {
+    if (typeof message === "string" && 3 * message.length <= TEXT_BYTES)
+      this.#words[TEXT_SIZE] = this.#text.write(message);
+    else worker.postMessage(message);
+    Atomics.add(this.#words, POSTED, 1);
+    Atomics.notify(this.#words, POSTED);
+  }
+
+  /** Blocks the thread until there is a message. */
+  take(port: MessagePort): ToSandbox {
+    const words = this.#words;
+    while (Atomics.load(words, POSTED) === this.#taken) Atomics.wait(words, POSTED, this.#taken);
+    this.#taken = (this.#taken + 1) | 0;
+    const size = words[TEXT_SIZE] as number;
+    words[TEXT_SIZE] = 0;
+    return size > 0 ? this.#text.toString("utf8", 0, size) : receiveMessageOnPort(port)?.message;
+  }
+}

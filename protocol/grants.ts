@@ -34,6 +34,10 @@ export function matches(pattern: string, name: string): boolean {
   return name.length - last.length >= at && name.endsWith(last);
 }
 
+export function matchesAny(patterns: readonly string[], name: string): boolean {
+  return patterns.some((pattern) => pattern === "*" || matches(pattern, name));
+}
+
 const ASKING = [`${PERSON_TOOLKIT}.approve`, `${PERSON_TOOLKIT}.ask`];
 
 /** All that a participant may call. Whoever may host may also ask a person. */
@@ -42,7 +46,7 @@ export function callPatterns({ call, host }: Grants): string[] {
 }
 
 export function mayCall(grants: Grants, name: string): boolean {
-  return callPatterns(grants).some((pattern) => pattern === "*" || matches(pattern, name));
+  return matchesAny(grants.call, name) || (grants.host.length > 0 && ASKING.includes(name));
 }
 
 export function mayHost(grants: Grants, toolkit: string): boolean {

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../protocol/content.js";
-import { matches } from "../../protocol/grants.js";
+import { matchesAny } from "../../protocol/grants.js";
 import { callIdOf } from "../../protocol/messages.js";
 import type { Participant } from "../../protocol/participant.js";
 import { withTrace } from "../../protocol/trace.js";
@@ -104,7 +104,7 @@ export class CallContext implements Context {
   }
 
   get callerMayCall(): Context["callerMayCall"] {
-    return (name) => this.#call.guest.grant.some((pattern) => pattern === "*" || matches(pattern, name));
+    return (name) => matchesAny(this.#call.guest.grant, name);
   }
 
   get callId(): string {

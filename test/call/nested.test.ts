@@ -74,6 +74,22 @@ test("withinGrants holds a call to the grants of whom it is for", async () => {
   await failure(room.call("k.add", { a: 1, b: 2 }, options), "denied");
 });
 
+test("calls in a row that differ in one part of whom they are for are each their own", async () => {
+  const whom = tool({ run: (_, { onBehalfOf, meta }) => [onBehalfOf?.subject, onBehalfOf?.name, meta] });
+  const { place, room } = await pair({ whom });
+  const ask = (onBehalfOf, rest = {}) => room.call("k.whom", {}, { onBehalfOf, ...rest });
+  expect(await ask({ subject: "u1", name: "ana" })).toEqual(["u1", "ana", {}]);
+  expect(await ask({ subject: "u1", name: "ana" }, { meta: { n: 1 } })).toEqual(["u1", "ana", { n: 1 }]);
+  expect(await ask({ subject: "u1", name: "ana" })).toEqual(["u1", "ana", {}]);
+  expect(await ask({ subject: "u1", name: "eva" })).toEqual(["u1", "eva", {}]);
+  expect(await ask({ subject: "u2", name: "eva" })).toEqual(["u2", "eva", {}]);
+  expect(await ask(undefined)).toEqual([null, null, {}]);
+  const narrow = await place.connect({ name: "narrow", grants: { call: [] } });
+  expect((await ask(room.self))[1]).toBe("caller");
+  expect((await ask(narrow.self))[1]).toBe("narrow");
+  await failure(ask(narrow.self, { withinGrants: true }), "denied");
+});
+
 test("a nested call does not wait for a slot that its parent holds", async () => {
   const { room } = await pair({ forward, who }, { hosting: { concurrency: 1 } });
   const { cause } = await failure(room.call("k.forward", { name: "k.who" }), "failed");

@@ -24,10 +24,11 @@ export const code: Measure = {
       };
     });
     const starts = rounds.map(({ start }) => start);
-    const compare = (title: string, pace: Role.Pace): string[] => {
-      const times = rounds.map((round) => round[pace]);
+    const compare = (title: string, pace: Role.Pace, when: "first" | "warm"): string[] => {
+      const times = rounds.map((round) => round[pace][when]);
       const ratio = median(times.map(({ program, node }) => program / node));
       const figures = [withSpread(pluck(times, "program")), withSpread(pluck(times, "node")), figure(ratio)];
+      if (when === "first") return [title, ...figures, "–", "–"];
       return [title, ...figures, `at most ${RATIO_TARGET} times`, verdict(ratio <= RATIO_TARGET)];
     };
     const start = ["A warm run with no calls", withSpread(starts), "–", "–", `under ${START_TARGET} ms`];
@@ -35,8 +36,9 @@ export const code: Measure = {
       head: ["work", "program, ms", "Node, ms", "ratio", "target", "result"],
       rows: [
         [...start, verdict(median(starts) < START_TARGET)],
-        compare("200 calls, one after another", "inTurn"),
-        compare("200 calls at once", "atOnce"),
+        compare("200 calls, one after another", "inTurn", "warm"),
+        compare("The same, before the warm-up", "inTurn", "first"),
+        compare("200 calls at once", "atOnce", "warm"),
       ],
     };
   },

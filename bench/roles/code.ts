@@ -7,8 +7,9 @@ import { median } from "../harness/statistics.js";
 export type Pace = "inTurn" | "atOnce";
 
 const CALLS = 200;
-const WARM_UP = 15;
-const SAMPLES = 21;
+/** In runs. V8 needs some 20,000 calls to optimise either path. */
+const WARM_UP = 100;
+const SAMPLES = 41;
 const PAUSE = 20;
 
 const ORDER = '{ id, sku: "tea-" + id, quantity: 2, price: 4.5, tags: ["new", "gift"] }';
@@ -52,7 +53,10 @@ export async function start(): Promise<number> {
 }
 
 /** Milliseconds for all the calls. The program's include its start. */
-export async function calls(pace: Pace): Promise<{ node: number; program: number }> {
+export type Times = { node: number; program: number };
+
+/** In the first runs, and after the warm-up. */
+export async function calls(pace: Pace): Promise<{ first: Times; warm: Times }> {
   const tools = { shop: { quote: (order: unknown) => room.call("shop.quote", order) } };
   const direct = new Function("tools", `return async () => { ${PROGRAMS[pace]} }`)(tools);
   const [node, program]: [number[], number[]] = [[], []];
@@ -63,5 +67,9 @@ export async function calls(pace: Pace): Promise<{ node: number; program: number
     await sleep(PAUSE);
     program.push(await time(() => run(PROGRAMS[pace]), EXPECTED));
   }
-  return { node: median(node.slice(WARM_UP)), program: median(program.slice(WARM_UP)) };
+  const from = (index: number): Times => ({
+    node: median(node.slice(index, index + SAMPLES)),
+    program: median(program.slice(index, index + SAMPLES)),
+  });
+  return { first: from(0), warm: from(WARM_UP) };
 }

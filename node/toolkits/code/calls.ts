@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import { isRecord } from "../../../protocol/content.js";
 import { messageOf } from "../../../protocol/errors.js";
 import {
@@ -86,12 +87,12 @@ export class Calls {
     const record = { name: String(name).slice(0, MAX_NAME_LENGTH), outcome: "cancelled", duration: 0 };
     const fault = given === null ? undefined : faultIn(given);
     const options: CallOptions = {
-      ...(!fault && (given as object)),
       key: depth > 1 ? undefined : this.#setup.keyOf?.(record.name, text),
       withinGrants: this.#withinGrants,
       onWaiting: this.#setup.onWaiting,
       signal,
     };
+    if (given && !fault) Object.assign(options, given);
     const startedAt = performance.now();
     const refusal = fault ? new Error(fault) : undefined;
     const call = { record, startedAt, input, options, source, refusal, feed: input[0] === "feed" ? feed() : undefined };

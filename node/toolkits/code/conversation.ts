@@ -1,6 +1,7 @@
 import type { JsonSchema } from "../../index.js";
 import type { ProgramCall } from "./calls.js";
 import type { OutputSchema, Start } from "./sandbox/messages.js";
+import { Patience } from "./sandbox/patience.js";
 import type { Sandbox } from "./sandbox/pool.js";
 
 const schemaTexts = new WeakMap<object, string>();
@@ -18,6 +19,7 @@ export class Conversation {
   /** Whose turn it is. `due`: the run's, and it is about to send. */
   turn: "sandbox" | "run" | "due" | "over" = "sandbox";
   readonly #positions = new Map<unknown, number>();
+  readonly #patience = new Patience();
   #schemas: OutputSchema[] = [];
   #replies = "";
   #calls: (ProgramCall | undefined)[] = [];
@@ -72,11 +74,13 @@ export class Conversation {
     if (this.turn !== "due") return;
     const replies = `[${this.#replies}]`;
     const schemas = this.#schemas;
-    this.sandbox.post(schemas.length > 0 ? { type: "schemas", schemas, replies } : replies);
     this.turn = "sandbox";
     this.#sent = this.#calls;
     this.#replies = "";
     this.#calls = [];
     this.#schemas = [];
+    if (schemas.length > 0) this.sandbox.post({ type: "schemas", schemas, replies });
+    else if (this.#sent.length === 1) this.sandbox.exchange(replies, this.#patience);
+    else this.sandbox.post(replies);
   };
 }

@@ -109,7 +109,11 @@ export class Run {
 
   #takeAll(requests: string): void {
     try {
-      for (const line of requests.split("\n")) if (line && !this.#over) this.#take(line);
+      for (let start = 0, end = 0; start < requests.length && !this.#over; start = end + 1) {
+        end = requests.indexOf("\n", start);
+        if (end < 0) end = requests.length;
+        if (end > start) this.#take(requests.slice(start, end));
+      }
     } catch (error) {
       this.#break(messageOf(error));
     }

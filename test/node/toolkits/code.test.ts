@@ -7,5 +7,6 @@ describe("programs", () => import("./code/programs.js"));
 describe("boundaries", () => import("./code/boundaries.js"));
 describe("files", () => import("./code/files.js"));
 describe("limits", () => import("./code/limits.js"));
+describe("hand-over", () => import("./code/hand-over.js"));
 describe("repeats", () => import("./code/repeats.js"));
 describe("types", () => import("./code/types.js"));

@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import release from "@jitl/quickjs-wasmfile-release-sync";
 import {
   newQuickJSWASMModuleFromVariant,

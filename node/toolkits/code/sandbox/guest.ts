@@ -23,16 +23,26 @@ export function guest(
   /** The host parses this much between its other work. */
   const BATCH_LENGTH = 1 << 20;
   /** This many calls are worth a message of their own, which wakes the host, the server and the tool's host. */
-  const EARLY_BATCH = 100;
+  const EARLY_BATCH = 32;
   const { parse, stringify } = JSON;
   const scope = globalThis as Record<string, unknown>;
   const waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void; site: Error }>();
   const timers = new Set<number>();
-  const outbox: string[] = [];
+  /** The requests that wait: whole batches, and the one that is being filled. */
+  const batches: string[] = [];
+  let batch = "";
+  let unsentCalls = 0;
   let lastId = 0;
   let calls = 0;
 
-  const send = (operation: Operation, id: number, json: string) => outbox.push(`${operation}\t${id}\t${json}`);
+  function send(operation: Operation, id: number, json: string) {
+    if (batch.length >= BATCH_LENGTH) {
+      batches.push(`${batch}\n`);
+      batch = "";
+    }
+    batch += `\n${operation}\t${id}\t${json}`;
+  }
+
   /** A failure gets the stack of `site`, and so the program's own line. */
   const request = (operation: Operation, json: string, site: Error, id = ++lastId) =>
     new Promise((resolve, reject) => {
@@ -79,7 +89,7 @@ export function guest(
 
   function callOf(name: string, input: unknown, options: unknown, id: number, site: Error): string {
     if (++calls > maxCalls) tooManyCalls();
-    if (outbox.length >= EARLY_BATCH) flush();
+    if (++unsentCalls > EARLY_BATCH) flush();
     const rest = options === undefined ? "null" : stringify(options, asData);
     if (input instanceof Stream) return `[${name},["pipe",${input.claim(id)}],${rest}]`;
     if (!(input as AsyncIterable<unknown> | undefined)?.[Symbol.asyncIterator])
@@ -243,10 +253,11 @@ export function guest(
       }
     },
     take() {
-      let count = 0;
-      for (let length = 0; count < outbox.length && length < BATCH_LENGTH; count++)
-        length += (outbox[count] as string).length;
-      return outbox.splice(0, count).join("\n") + (outbox.length > 0 ? "\n" : "");
+      if (batches.length > 0) return batches.shift() as string;
+      const taken = batch;
+      batch = "";
+      unsentCalls = 0;
+      return taken;
     },
     stack: () => new Error().stack,
   };

@@ -1,13 +1,17 @@
+import { performance } from "node:perf_hooks";
 import { type MessagePort, receiveMessageOnPort, type Worker } from "node:worker_threads";
 import type { ToSandbox } from "./messages.js";
 
 const TEXT_BYTES = 196_608;
-const [POSTED, TEXT_SIZE] = [0, 1];
-const HEAD_BYTES = 16;
+const [POSTED, TEXT_SIZE, ANSWER_SIZE] = [0, 1, 2];
+const HEAD_BYTES = 24;
+/** What `ANSWER_SIZE` holds while there is no answer. */
+const [AWAITED, UNWANTED] = [-1, -2];
 
 /**
  * The way to a sandbox's thread. The thread sleeps on shared memory, which wakes it sooner than its event loop would. Text
- * that fits goes through that memory too: it is only ever sent in its turn, so no earlier message is waiting.
+ * that fits goes through that memory too: it is only ever sent in its turn, so no earlier message is waiting. So does the
+ * answer to an `exchange`.
  */
 export class Mailbox {
   readonly memory: SharedArrayBuffer;
@@ -18,8 +22,8 @@ export class Mailbox {
 
   constructor(memory = new SharedArrayBuffer(HEAD_BYTES + TEXT_BYTES)) {
     this.memory = memory;
-    this.#words = new Int32Array(memory, 0, 2);
-    this.#spent = new Float64Array(memory, 8, 1);
+    this.#words = new Int32Array(memory, 0, 3);
+    this.#spent = new Float64Array(memory, 16, 1);
     this.#text = Buffer.from(memory, HEAD_BYTES);
   }
 
@@ -38,6 +42,24 @@ export class Mailbox {
     else worker.postMessage(message);
     Atomics.add(this.#words, POSTED, 1);
     Atomics.notify(this.#words, POSTED);
+  }
+
+  /** Posts `text`, and gives the answer if it comes within `wait` milliseconds. A later one goes by the port. */
+  exchange(text: string, worker: Worker, wait: number): string | undefined {
+    const words = this.#words;
+    Atomics.store(words, ANSWER_SIZE, AWAITED);
+    this.post(text, worker);
+    const until = performance.now() + wait;
+    while (Atomics.load(words, ANSWER_SIZE) === AWAITED && performance.now() < until);
+    const size = Atomics.exchange(words, ANSWER_SIZE, UNWANTED);
+    return size === AWAITED ? undefined : this.#text.toString("utf8", 0, size);
+  }
+
+  /** Whether an `exchange` has taken `text`. */
+  answer(text: string): boolean {
+    const words = this.#words;
+    if (Atomics.load(words, ANSWER_SIZE) !== AWAITED || 3 * text.length > TEXT_BYTES) return false;
+    return Atomics.compareExchange(words, ANSWER_SIZE, AWAITED, this.#text.write(text)) === AWAITED;
   }
 
   /** Blocks the thread until there is a message. */

@@ -4,7 +4,8 @@ import { Worker } from "node:worker_threads";
 import { built } from "../../../package.js";
 import type { CodeLimits } from "../limits.js";
 import { Mailbox } from "./mailbox.js";
-import type { FromSandbox, SandboxSetup, ToSandbox, WorkerData } from "./messages.js";
+import type { FromSandbox, Replies, SandboxSetup, ToSandbox, WorkerData } from "./messages.js";
+import type { Patience } from "./patience.js";
 
 /** How long a thread beyond the first stays warm. */
 const IDLE_TIME = 30_000;
@@ -50,6 +51,18 @@ export class Sandbox {
   post(message: ToSandbox): void {
     this.#used = typeof message === "string" || message.type !== "reset";
     this.mailbox.post(message, this.worker);
+  }
+
+  /** Like `post`, except that `onMessage` may get the answer before this returns. */
+  exchange(replies: Replies, patience: Patience): void {
+    const wait = patience.take();
+    if (wait === 0) {
+      this.post(replies);
+      return;
+    }
+    const requests = this.mailbox.exchange(replies, this.worker, wait);
+    patience.learn(requests !== undefined);
+    if (requests !== undefined) this.onMessage?.(requests);
   }
 
   /** Wipes what the last run has left. */

@@ -11,7 +11,13 @@ import { mayHaveTypeArguments, stripTypes, wrap } from "./source.js";
 const setup = workerData as WorkerData;
 const mailbox = new Mailbox(setup.mailbox);
 const port = parentPort as MessagePort;
-const post = (message: FromSandbox): void => port.postMessage(message);
+/** Something has gone by the port since the last turn ended, and the end of this one must not overtake it. */
+let hasPosted = false;
+
+function post(message: FromSandbox): void {
+  hasPosted = true;
+  port.postMessage(message);
+}
 
 function createEngine(): Promise<Engine> {
   return Engine.create(setup, {
@@ -64,7 +70,8 @@ function turn(begin: () => void): void {
     return engine.proceed();
   });
   mailbox.spent = engine.spent;
-  post(requests);
+  if (hasPosted || !mailbox.answer(requests)) post(requests);
+  hasPosted = false;
 }
 
 async function reset(): Promise<void> {

@@ -100,7 +100,7 @@ test("a program cannot ask a person, nest, or set the run's options", async () =
 test("a program that garbles its own requests harms only itself", async () => {
   const { heard, tools } = watched();
   const { run, value } = await stage(tools, { allow: ["k.read"], limits: { maxCalls: 2 } });
-  const sending = (text) => `Array.prototype.join = () => ${JSON.stringify(text)}; await tools.k.read();`;
+  const sending = (text) => `String.prototype.concat = () => ${JSON.stringify(text)}; await tools.k.read();`;
   for (const text of ["junk", "call\t1\t{", "call\t1\t7", "next\t1\t9", "throw\t0\tnull"])
     await failure(run(sending(text)), "failed");
   const wipe = 'call\t1\t["k.wipe",["none"],null]\n';

@@ -4,6 +4,9 @@ import type { OutputSchema, Start } from "./sandbox/messages.js";
 import { Patience } from "./sandbox/patience.js";
 import type { Sandbox } from "./sandbox/pool.js";
 
+/** Further replies wait for another turn. `maxMemoryBytes` can allow more of them than one string holds. */
+const BATCH_LENGTH = 1 << 24;
+
 const schemaTexts = new WeakMap<object, string>();
 
 function textOf(schema: JsonSchema): string {
@@ -21,6 +24,9 @@ export class Conversation {
   readonly #positions = new Map<unknown, number>();
   readonly #patience = new Patience();
   #schemas: OutputSchema[] = [];
+  /** The replies that wait: whole batches, and the one that is being filled. */
+  readonly #batches: { replies: string; calls: (ProgramCall | undefined)[] }[] = [];
+  #batchesLength = 0;
   #replies = "";
   #calls: (ProgramCall | undefined)[] = [];
   #sent: (ProgramCall | undefined)[] = [];
@@ -32,11 +38,12 @@ export class Conversation {
 
   /** The length of the replies that wait. */
   get backlog(): number {
-    return this.#replies.length;
+    return this.#batchesLength + this.#replies.length;
   }
 
   /** `answer` is the JSON of an `Answer`, which must meet the output schema of `call` if that is given. */
   reply(id: number, answer: string, call: ProgramCall | undefined): void {
+    if (this.#replies && this.#replies.length + answer.length > BATCH_LENGTH) this.#closeBatch();
     this.#replies += `${this.#replies && ","}[${this.#positionOf(call)},${id},${answer.slice(1)}`;
     this.#calls.push(call);
     if (this.turn === "run") this.#sendSoon();
@@ -64,6 +71,13 @@ export class Conversation {
     return this.#positions.set(call.tool, this.#positions.size).size - 1;
   }
 
+  #closeBatch(): void {
+    this.#batches.push({ replies: this.#replies, calls: this.#calls });
+    this.#batchesLength += this.#replies.length;
+    this.#replies = "";
+    this.#calls = [];
+  }
+
   #sendSoon(): void {
     this.turn = "due";
     // After the promises of this tick, so that results which arrived together go together.
@@ -72,12 +86,16 @@ export class Conversation {
 
   readonly #send = (): void => {
     if (this.turn !== "due") return;
-    const replies = `[${this.#replies}]`;
+    const batch = this.#batches.shift();
+    const replies = `[${batch?.replies ?? this.#replies}]`;
     const schemas = this.#schemas;
     this.turn = "sandbox";
-    this.#sent = this.#calls;
-    this.#replies = "";
-    this.#calls = [];
+    this.#sent = batch?.calls ?? this.#calls;
+    if (batch) this.#batchesLength -= batch.replies.length;
+    else {
+      this.#replies = "";
+      this.#calls = [];
+    }
     this.#schemas = [];
     if (schemas.length > 0) this.sandbox.post({ type: "schemas", schemas, replies });
     else if (this.#sent.length === 1) this.sandbox.exchange(replies, this.#patience);

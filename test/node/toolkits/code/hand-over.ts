@@ -1,6 +1,8 @@
+import { constants } from "node:buffer";
 import { setImmediate } from "node:timers/promises";
 import { content, file, tool, toolkit } from "toolroom";
 import { expect, test } from "vitest";
+import { Conversation } from "../../../../node/toolkits/code/conversation.js";
 import { Patience } from "../../../../node/toolkits/code/sandbox/patience.js";
 import { add, failure, latch } from "../../../support/room.js";
 import { stage } from "./stage.js";
@@ -42,6 +44,31 @@ test("logs and refusals keep their order among calls that follow each other", as
     }`);
   expect(logs).toEqual(numbers.filter((n) => n % 3 === 2).map(String));
   expect(calls.map(({ outcome }) => outcome)).toEqual(numbers.map((n) => (n % 7 ? "ok" : "invalid_output")));
+});
+
+test("more replies can wait than one string holds", () => {
+  const conversation = new Conversation({ post() {} } as never, {} as never);
+  const answer = JSON.stringify(["value", "x".repeat(4e6)]);
+  const count = Math.ceil(constants.MAX_STRING_LENGTH / 4e6);
+  for (let id = 0; id < count; id++) conversation.reply(id, answer, undefined);
+  expect(conversation.backlog).toBeGreaterThan(count * answer.length);
+});
+
+test("replies that take several turns keep their order and their refusals", async () => {
+  const text = "x".repeat(3e6);
+  const tools = {
+    big: tool({ output: content("file"), run: () => file({ name: "a.txt", data: text }) }),
+    odd: tool({ output: { type: "integer" }, run: ({ n }) => (n % 2 ? n : "no") }),
+  };
+  const { run } = await stage(tools, { kit: { validation: "none" } });
+  const { value, calls } = await run(`
+    const big = await tools.k.big();
+    const order = [];
+    const reads = Array.from({ length: 12 }, (_, n) => big.text().then(({ length }) => order.push([n, length])));
+    await Promise.allSettled([...reads, tools.k.odd({ n: 1 }), tools.k.odd({ n: 2 })]);
+    return order;`);
+  expect(value).toEqual(Array.from({ length: 12 }, (_, n) => [n, text.length]));
+  expect(calls.map(({ outcome }) => outcome)).toEqual(["ok", "ok", "invalid_output"]);
 });
 
 test("a program whose requests are all answered at once does not stall its host", async () => {

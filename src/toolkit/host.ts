@@ -86,9 +86,8 @@ export class Host {
   readonly #marks: Marks;
   readonly #alarm: Alarm;
   readonly #heldBySubject = new Map<string, number>();
-  readonly #readBehalf = sparingRepeats((bytes, start, end) =>
-    participantOf(readEnvelope(bytes, start, end) as unknown as Identity),
-  );
+  /** Each call gets a participant of its own from this, because a tool can change its `ctx.onBehalfOf`. */
+  readonly #readBehalf = sparingRepeats(readEnvelope);
   #held = 0;
 
   constructor(surroundings: Surroundings, venue: Venue, keys = new Keys()) {
@@ -118,7 +117,8 @@ export class Host {
     else if (type === DONE || type === CANCEL) {
       if (call?.key !== undefined) call.aborted = type === CANCEL && saysAborted(frame);
       if (call) this.#forget(call, "cancelled", "was cancelled by its caller.");
-    } else if (type === BEHALF) guest.behalf = this.#readBehalf(frame.bytes, frame.start, frame.end);
+    } else if (type === BEHALF)
+      guest.behalf = participantOf(this.#readBehalf(frame.bytes, frame.start, frame.end) as unknown as Identity);
     else if (type === RESUMED || type === DETACHED) {
       if (type === DETACHED) this.#part(guest);
       if (type === DETACHED && !(frame.flags & LEFT)) return;

@@ -90,6 +90,22 @@ test("calls in a row that differ in one part of whom they are for are each their
   await failure(ask(narrow.self, { withinGrants: true }), "denied");
 });
 
+test("a tool that changes its onBehalfOf changes no other call's", async () => {
+  const promote = tool({
+    run(_, { onBehalfOf }) {
+      const seen = structuredClone([onBehalfOf.name, onBehalfOf.claims, onBehalfOf.attributes]);
+      Object.assign(onBehalfOf.claims, { staff: true });
+      Object.assign(onBehalfOf.attributes, { seen: true });
+      Object.assign(onBehalfOf, { name: "root" });
+      return seen;
+    },
+  });
+  const { place, room } = await pair({ promote });
+  const onBehalfOf = { subject: "u1", name: "ana" };
+  for (const caller of [room, room, await place.connect()])
+    expect(await caller.call("k.promote", {}, { onBehalfOf })).toEqual(["ana", {}, {}]);
+});
+
 test("a nested call does not wait for a slot that its parent holds", async () => {
   const { room } = await pair({ forward, who }, { hosting: { concurrency: 1 } });
   const { cause } = await failure(room.call("k.forward", { name: "k.who" }), "failed");

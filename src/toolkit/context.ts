@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../protocol/content.js";
 import { matchesAny } from "../../protocol/grants.js";
 import { callIdOf } from "../../protocol/messages.js";
-import type { Participant } from "../../protocol/participant.js";
+import { type Participant, participantOf } from "../../protocol/participant.js";
 import { withTrace } from "../../protocol/trace.js";
 import type { CallOptions, Progress } from "../call/options.js";
 import type { Around } from "../middleware.js";
@@ -76,6 +76,7 @@ export type Middleware = Around<ToolCall, Pick<ToolCall, "input">>;
 /** Everything is a getter: most tools use none of it, and an `AbortSignal` alone costs as much as a small call. */
 export class CallContext implements Context {
   readonly #call: IncomingCall;
+  #onBehalfOf: Participant | undefined;
 
   constructor(call: IncomingCall) {
     this.#call = call;
@@ -100,7 +101,8 @@ export class CallContext implements Context {
   }
 
   get onBehalfOf(): Participant | undefined {
-    return this.#call.onBehalfOf;
+    this.#onBehalfOf ??= this.#call.onBehalfOf && participantOf(this.#call.onBehalfOf);
+    return this.#onBehalfOf;
   }
 
   get callerMayCall(): Context["callerMayCall"] {

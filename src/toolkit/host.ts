@@ -59,7 +59,7 @@ export interface Guest {
   calls: Map<number, IncomingCall>;
   readonly account: Account;
   /** The server's word on whose behalf the next `open` is made. */
-  behalf: Participant | undefined;
+  behalf: Identity | undefined;
 }
 
 /** A `cancel` also comes when the caller's time is up, which a background run outlives. */
@@ -86,7 +86,6 @@ export class Host {
   readonly #marks: Marks;
   readonly #alarm: Alarm;
   readonly #heldBySubject = new Map<string, number>();
-  /** Each call gets a participant of its own from this, because a tool can change its `ctx.onBehalfOf`. */
   readonly #readBehalf = sparingRepeats(readEnvelope);
   #held = 0;
 
@@ -118,7 +117,7 @@ export class Host {
       if (call?.key !== undefined) call.aborted = type === CANCEL && saysAborted(frame);
       if (call) this.#forget(call, "cancelled", "was cancelled by its caller.");
     } else if (type === BEHALF)
-      guest.behalf = participantOf(this.#readBehalf(frame.bytes, frame.start, frame.end) as unknown as Identity);
+      guest.behalf = this.#readBehalf(frame.bytes, frame.start, frame.end) as unknown as Identity;
     else if (type === RESUMED || type === DETACHED) {
       if (type === DETACHED) this.#part(guest);
       if (type === DETACHED && !(frame.flags & LEFT)) return;

@@ -4,8 +4,8 @@ import type { Envelope } from "../../protocol/envelope.js";
 import { isToolError, messageOf, ToolError } from "../../protocol/errors.js";
 import { CREDIT, FROM_HOST, type Frame, INPUT_ENDS, makeFrame, STATUS } from "../../protocol/frames.js";
 import type { Link } from "../../protocol/link.js";
+import type { Identity } from "../../protocol/messages.js";
 import type { Outcome } from "../../protocol/outcome.js";
-import type { Participant } from "../../protocol/participant.js";
 import type { Encoded, RecordParts } from "../../protocol/records.js";
 import { redact, stackOf } from "../../protocol/redact.js";
 import type { CallOptions, Progress } from "../call/options.js";
@@ -36,7 +36,8 @@ export class IncomingCall extends StreamingEnd {
   /** `waiting` until the tool's `run` is entered. */
   state: "waiting" | "running" | "answered" | "forgotten" = "waiting";
   service: Service | undefined;
-  onBehalfOf: Participant | undefined;
+  /** Shared with other calls. */
+  onBehalfOf: Readonly<Identity> | undefined;
   params: JsonObject | undefined;
   meta: JsonObject | undefined;
   key: string | undefined;

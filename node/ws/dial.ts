@@ -1,5 +1,5 @@
-import { type Agent, type ClientRequest, request as requestPlain } from "node:http";
-import { request as requestSecure } from "node:https";
+import http, { type Agent, type ClientRequest } from "node:http";
+import https from "node:https";
 import { connect, isIP, type Socket as NetSocket } from "node:net";
 import { unescape as decode } from "node:querystring";
 import { connect as connectSecure } from "node:tls";
@@ -40,7 +40,8 @@ export class Dial implements Socket {
     const defaultPort = secure ? 443 : 80;
     const port = Number(url.port || defaultPort);
     const offered = offer(protocol);
-    const request = (secure ? requestSecure : requestPlain)({
+    // Looked up now: a named import would miss the wrapper that a process-wide proxy puts there.
+    const request = (secure ? https : http).request({
       host,
       port,
       defaultPort,

@@ -1,7 +1,8 @@
 // Both sides of the handshake and of an open socket, against the ws package and against raw HTTP.
 import { once } from "node:events";
-import { Agent, createServer, request } from "node:http";
-import { expect, onTestFinished, test } from "vitest";
+import plainHttp, { Agent, createServer, request } from "node:http";
+import secureHttp from "node:https";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket, WebSocketServer } from "ws";
 import { Dial } from "../../../node/ws/dial.js";
 import { answer } from "../../../node/ws/handshake.js";
@@ -76,6 +77,19 @@ test.each([
   expect([path, headers.authorization, headers["x-own"]]).toEqual(["/a%20b?c=1", `Basic ${btoa("ann:a@b")}`, "yes"]);
   await trade(plain);
   expect(await ended).toEqual(["opened", ...SIZES, MAX_MESSAGE_BYTES, "closed"]);
+});
+
+test.each([
+  ["ws", plainHttp],
+  ["wss", secureHttp],
+])("a %s client goes through a wrapper of Node's request, as a process-wide proxy needs", async (scheme, module) => {
+  const { url } = await listen((_, stream) => stream.destroy());
+  const proxy = await listen((request, stream) => stream.end(answer(request, "p").head));
+  const wrapper = vi
+    .spyOn(module, "request")
+    .mockImplementation(({ headers }) => request(proxy.url.replace("ws", "http"), { headers, agent: false }));
+  onTestFinished(() => wrapper.mockRestore());
+  expect(await dial(url.replace("ws", scheme)).ended).toEqual(["opened", "closed"]);
 });
 
 test("a client reads a message that came with the handshake", async () => {

@@ -7,6 +7,13 @@ import type { Sandbox } from "./sandbox/pool.js";
 /** Further replies wait for another turn. `maxMemoryBytes` can allow more of them than one string holds. */
 const BATCH_LENGTH = 1 << 24;
 
+interface Batch {
+  replies: string;
+  readonly calls: (ProgramCall | undefined)[];
+}
+
+const emptyBatch = (): Batch => ({ replies: "", calls: [] });
+
 const schemaTexts = new WeakMap<object, string>();
 
 function textOf(schema: JsonSchema): string {
@@ -24,12 +31,10 @@ export class Conversation {
   readonly #positions = new Map<unknown, number>();
   readonly #patience = new Patience();
   #schemas: OutputSchema[] = [];
-  /** The replies that wait: whole batches, and the one that is being filled. */
-  readonly #batches: { replies: string; calls: (ProgramCall | undefined)[] }[] = [];
-  #batchesLength = 0;
-  #replies = "";
-  #calls: (ProgramCall | undefined)[] = [];
-  #sent: (ProgramCall | undefined)[] = [];
+  /** The replies that wait, a batch for each turn. */
+  readonly #batches: Batch[] = [];
+  #backlog = 0;
+  #sent: Batch["calls"] = [];
 
   constructor(sandbox: Sandbox, start: Start) {
     this.sandbox = sandbox;
@@ -38,14 +43,20 @@ export class Conversation {
 
   /** The length of the replies that wait. */
   get backlog(): number {
-    return this.#batchesLength + this.#replies.length;
+    return this.#backlog;
   }
 
   /** `answer` is the JSON of an `Answer`, which must meet the output schema of `call` if that is given. */
   reply(id: number, answer: string, call: ProgramCall | undefined): void {
-    if (this.#replies && this.#replies.length + answer.length > BATCH_LENGTH) this.#closeBatch();
-    this.#replies += `${this.#replies && ","}[${this.#positionOf(call)},${id},${answer.slice(1)}`;
-    this.#calls.push(call);
+    let batch = this.#batches.at(-1);
+    if (!batch || batch.replies.length + answer.length > BATCH_LENGTH) {
+      batch = emptyBatch();
+      this.#batches.push(batch);
+    }
+    const reply = `${batch.replies && ","}[${this.#positionOf(call)},${id},${answer.slice(1)}`;
+    batch.replies += reply;
+    batch.calls.push(call);
+    this.#backlog += reply.length;
     if (this.turn === "run") this.#sendSoon();
   }
 
@@ -59,7 +70,7 @@ export class Conversation {
   /** The sandbox has had its turn, and may have `more` requests. */
   resume(more: boolean): void {
     this.turn = "run";
-    if (more || this.#replies) this.#sendSoon();
+    if (more || this.#batches.length > 0) this.#sendSoon();
   }
 
   #positionOf(call: ProgramCall | undefined): number {
@@ -71,13 +82,6 @@ export class Conversation {
     return this.#positions.set(call.tool, this.#positions.size).size - 1;
   }
 
-  #closeBatch(): void {
-    this.#batches.push({ replies: this.#replies, calls: this.#calls });
-    this.#batchesLength += this.#replies.length;
-    this.#replies = "";
-    this.#calls = [];
-  }
-
   #sendSoon(): void {
     this.turn = "due";
     // After the promises of this tick, so that results which arrived together go together.
@@ -86,16 +90,12 @@ export class Conversation {
 
   readonly #send = (): void => {
     if (this.turn !== "due") return;
-    const batch = this.#batches.shift();
-    const replies = `[${batch?.replies ?? this.#replies}]`;
+    const batch = this.#batches.shift() ?? emptyBatch();
+    const replies = `[${batch.replies}]`;
     const schemas = this.#schemas;
     this.turn = "sandbox";
-    this.#sent = batch?.calls ?? this.#calls;
-    if (batch) this.#batchesLength -= batch.replies.length;
-    else {
-      this.#replies = "";
-      this.#calls = [];
-    }
+    this.#sent = batch.calls;
+    this.#backlog -= batch.replies.length;
     this.#schemas = [];
     if (schemas.length > 0) this.sandbox.post({ type: "schemas", schemas, replies });
     else if (this.#sent.length === 1) this.sandbox.exchange(replies, this.#patience);

@@ -8,6 +8,9 @@ const HEAD_BYTES = 24;
 /** What `ANSWER_SIZE` holds while there is no answer. */
 const [AWAITED, UNWANTED] = [-1, -2];
 
+/** A UTF-16 unit takes up to three bytes. */
+const fits = (text: string): boolean => 3 * text.length <= TEXT_BYTES;
+
 /**
  * The way to a sandbox's thread. The thread sleeps on shared memory, which wakes it sooner than its event loop would. Text
  * that fits goes through that memory too: it is only ever sent in its turn, so no earlier message is waiting. So does the
@@ -37,8 +40,7 @@ export class Mailbox {
   }
 
   post(message: ToSandbox, worker: Worker): void {
-    if (typeof message === "string" && 3 * message.length <= TEXT_BYTES)
-      this.#words[TEXT_SIZE] = this.#text.write(message);
+    if (typeof message === "string" && fits(message)) this.#words[TEXT_SIZE] = this.#text.write(message);
     else worker.postMessage(message);
     Atomics.add(this.#words, POSTED, 1);
     Atomics.notify(this.#words, POSTED);
@@ -58,7 +60,7 @@ export class Mailbox {
   /** Whether an `exchange` has taken `text`. */
   answer(text: string): boolean {
     const words = this.#words;
-    if (Atomics.load(words, ANSWER_SIZE) !== AWAITED || 3 * text.length > TEXT_BYTES) return false;
+    if (Atomics.load(words, ANSWER_SIZE) !== AWAITED || !fits(text)) return false;
     return Atomics.compareExchange(words, ANSWER_SIZE, AWAITED, this.#text.write(text)) === AWAITED;
   }
 

@@ -20,6 +20,7 @@ export const PERSON_TOOLKIT = "person";
 
 /** Matches without backtracking: each literal piece is taken at its first fit. */
 export function matches(pattern: string, name: string): boolean {
+  if (pattern === "*") return true;
   const pieces = pattern.split("*");
   const first = pieces.shift() as string;
   const last = pieces.pop();
@@ -35,7 +36,7 @@ export function matches(pattern: string, name: string): boolean {
 }
 
 export function matchesAny(patterns: readonly string[], name: string): boolean {
-  return patterns.some((pattern) => pattern === "*" || matches(pattern, name));
+  return patterns.some((pattern) => matches(pattern, name));
 }
 
 const ASKING = [`${PERSON_TOOLKIT}.approve`, `${PERSON_TOOLKIT}.ask`];
@@ -50,5 +51,5 @@ export function mayCall(grants: Grants, name: string): boolean {
 }
 
 export function mayHost(grants: Grants, toolkit: string): boolean {
-  return toolkit === PERSON_TOOLKIT ? grants.approve : grants.host.some((pattern) => matches(pattern, toolkit));
+  return toolkit === PERSON_TOOLKIT ? grants.approve : matchesAny(grants.host, toolkit);
 }

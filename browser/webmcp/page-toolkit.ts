@@ -1,7 +1,7 @@
 // A page's WebMCP tools as a toolkit.
 import { liveToolkit, toolkit } from "toolroom";
 import { messageOf, ToolError } from "../../protocol/errors.js";
-import { matches } from "../../protocol/grants.js";
+import { matchesAny } from "../../protocol/grants.js";
 import { checkNumber } from "../../protocol/limits.js";
 import { refuseUnknown } from "../../src/agent/known-options.js";
 import { prove } from "../../src/imported.js";
@@ -45,7 +45,7 @@ function picker(option: string, given: Patterns | boolean): (name: string) => bo
   if (typeof given === "boolean") return () => given;
   const patterns = [given].flat();
   if (!patterns.every((each) => typeof each === "string")) throw new TypeError(`${option} must be a list of names.`);
-  return (name) => patterns.some((pattern) => matches(pattern, name));
+  return (name) => matchesAny(patterns, name);
 }
 
 /**

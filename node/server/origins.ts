@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
-import { matches } from "../../protocol/grants.js";
+import { matchesAny } from "../../protocol/grants.js";
 
 /** What keeps strangers out: a key, listening on loopback, or the user who has set `insecure`. */
 export type Guard = "key" | "loopback" | "user";
@@ -49,7 +49,7 @@ export function refuseRequest(
   // Only a browser sends the header, and only a browser is bound by it.
   if (origin === undefined) return undefined;
   const allowed = origins
-    ? origins.some((pattern) => matches(pattern, origin.toLowerCase()))
+    ? matchesAny(origins, origin.toLowerCase())
     : guard === "key" || isLocal(origin) || (URL.canParse(origin) && new URL(origin).host === host.toLowerCase());
   return allowed ? undefined : "This origin is not allowed. Add it to the server's origins.";
 }

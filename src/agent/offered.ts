@@ -1,4 +1,4 @@
-import { matches, PERSON_TOOLKIT } from "../../protocol/grants.js";
+import { matchesAny, PERSON_TOOLKIT } from "../../protocol/grants.js";
 import type { Address } from "../call/options.js";
 import type { RoomToolkit } from "../room/choose.js";
 import type { Room } from "../room/room.js";
@@ -56,19 +56,18 @@ function toolkitsIn(room: Room, { to, hosts = {} }: AgentOptions): RoomToolkit[]
 
 function offer(toolkits: RoomToolkit[], options: AgentOptions): Offered {
   const { allow = ["*"], pin = [], defer = false, programs = [], hosts, to } = options;
-  const among = (patterns: readonly string[], name: string) => patterns.some((pattern) => matches(pattern, name));
   const allowed = new Map<string, { toolkit: RoomToolkit; description: ToolDescription }>();
   for (const toolkit of toolkits) {
     for (const description of toolkit.tools) {
       const name = `${toolkit.name}.${description.name}`;
-      const isForPrograms = description.exposure === "programs" || among(programs, name);
-      if (among(allow, name) && !isForPrograms) allowed.set(name, { toolkit, description });
+      const isForPrograms = description.exposure === "programs" || matchesAny(programs, name);
+      if (matchesAny(allow, name) && !isForPrograms) allowed.set(name, { toolkit, description });
     }
   }
   let selfPinned = 0;
   const isDeferred = (name: string, { exposure }: ToolDescription): boolean => {
-    if (defer === false || among(pin, name)) return false;
-    if (defer !== true) return exposure === "deferred" || among(defer, name);
+    if (defer === false || matchesAny(pin, name)) return false;
+    if (defer !== true) return exposure === "deferred" || matchesAny(defer, name);
     return exposure !== "pinned" || ++selfPinned > MAX_SELF_PINNED;
   };
   const tools = [...modelNames(allowed.keys())].flatMap(([fullName, name]): OfferedTool[] => {

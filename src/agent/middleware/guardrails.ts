@@ -1,6 +1,6 @@
 import { isRecord } from "../../../protocol/content.js";
 import { ToolError } from "../../../protocol/errors.js";
-import { matches } from "../../../protocol/grants.js";
+import { matchesAny } from "../../../protocol/grants.js";
 import { checkNumber } from "../../../protocol/limits.js";
 import { isSource } from "../../call/streaming-end.js";
 import type { Middleware, ToolCall } from "../../toolkit/context.js";
@@ -48,7 +48,7 @@ export function guardrails(options: GuardrailOptions): Middleware {
   const paramsGuards = listOf(options.input).filter(isRecord).map(asFunction);
 
   return async ({ name, tool, input, ctx }, next) => {
-    if (!tools.some((pattern) => matches(pattern, name))) return next();
+    if (!matchesAny(tools, name)) return next();
     let refusal: { error: unknown } | undefined;
     const checker = (side: string, guards: GuardFunction[]) => async (given: unknown) => {
       try {

@@ -19,8 +19,8 @@ import { rightToActFor } from "../switch/policy/behalf.js";
 import { askHook, checkRate } from "../switch/policy/checks.js";
 import type { ParticipantSession } from "../switch/session.js";
 import { probesOf } from "../switch/takeover.js";
+import type { KeyFinder } from "./key-finder.js";
 import { KeyedStarts } from "./keyed-starts.js";
-import type { KeyClaims } from "./keys.js";
 import { DAY, DEFAULT_TTL, type LiveRun, type LiveRuns, STORE_RETRY } from "./live-runs.js";
 import { areAmbiguous, type HostIndex, patternsFor, queueOf } from "./placement.js";
 import { ownerOf, type RoomContext } from "./room-context.js";
@@ -56,7 +56,7 @@ export function checkRunBytes({ name, bytes }: StoredRun, { shared: { limits } }
 export class RunAcceptor {
   readonly #context: RoomContext;
   readonly #liveRuns: LiveRuns;
-  readonly #keys: KeyClaims;
+  readonly #keys: KeyFinder;
   readonly #hosts: HostIndex;
   readonly #keyed: KeyedStarts;
   readonly #onQueued: (run: StoredRun) => void;
@@ -67,7 +67,7 @@ export class RunAcceptor {
   constructor(
     context: RoomContext,
     liveRuns: LiveRuns,
-    keys: KeyClaims,
+    keys: KeyFinder,
     hosts: HostIndex,
     onQueued: (run: StoredRun) => void,
   ) {

@@ -13,6 +13,7 @@ import type { Member } from "../switch/member.js";
 import { askHook } from "../switch/policy/checks.js";
 import type { ParticipantSession } from "../switch/session.js";
 import { checkRunBytes } from "./acceptor.js";
+import type { KeyFinder } from "./key-finder.js";
 import { type LiveRun, type LiveRuns, STORE_RETRY, type Started } from "./live-runs.js";
 import { isReady, queueOf } from "./placement.js";
 import type { RoomContext } from "./room-context.js";
@@ -53,13 +54,15 @@ const randomDigits = (clock: Clock): string => Math.floor(clock.random() * 2 ** 
 export class RunAttempts {
   readonly #context: RoomContext;
   readonly #liveRuns: LiveRuns;
+  readonly #keys: KeyFinder;
   readonly #onQueued: (run: StoredRun) => void;
   readonly #byRun = new BriefMap<string, Attempt>();
   readonly #byHost = new Map<string, HostAttempts>();
 
-  constructor(context: RoomContext, liveRuns: LiveRuns, onQueued: (run: StoredRun) => void) {
+  constructor(context: RoomContext, liveRuns: LiveRuns, keys: KeyFinder, onQueued: (run: StoredRun) => void) {
     this.#context = context;
     this.#liveRuns = liveRuns;
+    this.#keys = keys;
     this.#onQueued = onQueued;
   }
 
@@ -106,6 +109,7 @@ export class RunAttempts {
     const run = live?.run;
     if (!live?.started || run?.queue === undefined || !this.#liveRuns.isCurrent(live) || this.#byRun.has(id))
       return false;
+    if (run.placement.hostWasAbsent) return false;
     if (this.#context.shared.authorize || !session.keeperChannel.keepsUp || this.#isRevoked(run)) return false;
     session.keeperChannel.notify(this.#giveTo(session, live, run, live.started, undefined));
     return true;
@@ -189,10 +193,15 @@ export class RunAttempts {
     const atHand = live.started;
     // So that it is not given out a second time meanwhile.
     live.started = undefined;
-    const [started, state] = await Promise.all([
+    const [started, state, earlier] = await Promise.all([
       atHand ?? this.#readStarted(run),
       checkpoint && this.#pieces(id, "checkpoint"),
+      run.placement.hostWasAbsent && run.attempts === 0 ? this.#keys.keyBefore(run, member) : undefined,
     ]);
+    if (earlier?.key.run !== undefined) {
+      const message = `${name} has another run under this key at that host. Start it again to get that run.`;
+      return void (await this.#liveRuns.end(live, run, { code: "lost", message, started: "maybe" }));
+    }
     const { caller, onBehalfOf } = started.request;
     const refusal = await askHook(room, name, { caller, host: member.principal, onBehalfOf }, false);
     // A hook that could not decide may do so later.
@@ -202,7 +211,7 @@ export class RunAttempts {
     return this.#giveTo(
       session,
       live,
-      run,
+      earlier ? { ...run, repeatsCall: true } : run,
       started,
       checkpoint && state && { state: textOfPiece(state), items: checkpoint.items },
     );

@@ -4,7 +4,8 @@ import { ToolError } from "../../protocol/values/errors.js";
 import { splitName } from "../../protocol/values/names.js";
 import type { KeeperRequests, StartRequest } from "../../protocol/wire/keeper-messages.js";
 import type { ParticipantSession } from "../switch/session.js";
-import type { KeyClaims, KeyScope } from "./keys.js";
+import { probesOf } from "../switch/takeover.js";
+import type { FreeKey, KeyFinder, KeyQuery, TakenKey } from "./key-finder.js";
 import type { HostIndex } from "./placement.js";
 import type { RoomContext } from "./room-context.js";
 import { copyOf } from "./run-copy.js";
@@ -16,13 +17,6 @@ const REPEAT_TIMEOUT = 600_000;
 type Reply = KeeperRequests["start"][1];
 type Accept = (run: StoredRun) => Promise<Reply>;
 
-/** What came of a key that was free, or else what has the key. */
-interface Found {
-  readonly reply?: Reply;
-  readonly key?: StoredKey;
-  readonly run?: StoredRun;
-}
-
 const otherInput = (name: string): ToolError =>
   new ToolError("invalid_input", `${name} was called with this key before, and with other input.`);
 const lost = (name: string): ToolError =>
@@ -30,51 +24,49 @@ const lost = (name: string): ToolError =>
 
 export class KeyedStarts {
   readonly #context: RoomContext;
-  readonly #keys: KeyClaims;
+  readonly #finder: KeyFinder;
   readonly #hosts: HostIndex;
 
-  constructor(context: RoomContext, keys: KeyClaims, hosts: HostIndex) {
+  constructor(context: RoomContext, finder: KeyFinder, hosts: HostIndex) {
     this.#context = context;
-    this.#keys = keys;
+    this.#finder = finder;
     this.#hosts = hosts;
   }
 
   /** `accept` stores the run, if a new one is needed. */
-  start(session: ParticipantSession, request: StartRequest, draft: StoredRun, accept: Accept): Promise<Reply> {
-    const { key = "", forId, forSubject } = request;
-    const { name, owner, user, placement } = draft;
-    const onBehalfOf = forId === undefined && forSubject === undefined ? undefined : user;
-    const given = { name, key, caller: owner, onBehalfOf, to: placement.to };
-    return this.#keys.scoped(given, this.#isPool(draft), (scope) =>
-      this.#start(session, request, draft, accept, scope),
+  async start(session: ParticipantSession, request: StartRequest, draft: StoredRun, accept: Accept): Promise<Reply> {
+    const { key = "", print, printOfText } = request;
+    const { name, owner: caller, onBehalfOf, placement } = draft;
+    // One host may be about to take over from another.
+    const probes = !this.#hosts.hostOf(draft) && probesOf(this.#hosts.hostsFor(draft));
+    if (probes) await probes;
+    const [host, pool] = [this.#hosts.hostOf(draft), this.#isPool(draft)];
+    const query: KeyQuery = { name, key, caller, onBehalfOf: onBehalfOf?.subject, to: placement.to, host, pool };
+    const runUnder = ({ hash, address }: FreeKey): StoredRun =>
+      Object.assign(copyOf(draft), { keyHash: hash, keyAddress: address, print });
+
+    const result = await this.#finder.findOrTake(session, query, async (free) => {
+      if (host || pool) return accept(runUnder(free));
+      // Its host has come while the store was read, and may have the key under another address.
+      if (this.#hosts.hostOf(draft)) return undefined;
+      return accept({ ...runUnder(free), placement: { ...placement, hostWasAbsent: true } });
+    });
+    if ("made" in result) return result.made ?? this.start(session, request, draft, accept);
+    const { key: claim, under } = result.found;
+    if (claim.holder === undefined) return this.#runOf(result.found, request);
+    if (claim.print !== undefined && !printOfText && claim.print !== this.#finder.printOf(request))
+      throw otherInput(name);
+    const ofRepeat = { to: under.to, part: `repeat ${claim.nonce}` };
+    const hash = this.#finder.hashOf(query, ofRepeat);
+    return this.#finder.locked(hash, async (repeat) =>
+      repeat
+        ? this.#runOf(await this.#finder.describe(repeat, ofRepeat), request)
+        : accept(await this.#repeating(session, claim, runUnder({ hash }))),
     );
   }
 
-  async #start(
-    session: ParticipantSession,
-    request: StartRequest,
-    draft: StoredRun,
-    accept: Accept,
-    scope: KeyScope,
-  ): Promise<Reply> {
-    const { name, print, printOfText } = request;
-    const take = (part: string | undefined, make: Accept): Promise<Found> => {
-      const keyHash = this.#keys.hashOf(scope, part);
-      const keyAddress = this.#keys.addressOf(scope, part);
-      return this.#take(keyHash, () => make(Object.assign(copyOf(draft), { keyHash, keyAddress, print })));
-    };
-
-    let found = await take(undefined, accept);
-    if (isAtNamesake(session, scope, found)) found = await take(scope.to?.id, accept);
-    const { key: claim } = found;
-    if (claim?.holder !== undefined) {
-      if (claim.print !== undefined && !printOfText && claim.print !== this.#keys.printOf(request))
-        throw otherInput(name);
-      found = await take(`repeat ${claim.nonce}`, async (run) => accept(await this.#repeating(session, claim, run)));
-    }
-    const { reply, key, run } = found;
-    if (reply) return reply;
-    if (!run || run.keyHash !== key?.hash || run.expiresAt <= this.#context.shared.clock.wall()) throw lost(name);
+  #runOf({ run }: TakenKey, { name, print }: StartRequest): Reply {
+    if (!run || run.expiresAt <= this.#context.shared.clock.wall()) throw lost(name);
     if (run.print !== print) throw otherInput(name);
     return { id: run.id };
   }
@@ -87,26 +79,11 @@ export class KeyedStarts {
     return hosts.length > 0 ? hosts.every(({ toolkits }) => toolkits.get(toolkit)?.pool) : undefined;
   }
 
-  #take(hash: string, make: () => Promise<Reply>): Promise<Found> {
-    const { store, name } = this.#context;
-    return this.#keys.locked(hash, async (key) => {
-      if (!key) return { reply: await make() };
-      // The run's lock is not taken: what is compared never changes.
-      return { key, run: key.run === undefined ? undefined : await store.run(name, key.run) };
-    });
-  }
-
   /** Makes `run` one that fetches the outcome of the call with that claim. */
   async #repeating(session: ParticipantSession, claim: StoredKey, run: StoredRun): Promise<StoredRun> {
-    const holder = await this.#keys.holderOf(session, claim, splitName(run.name)[0]);
+    const holder = await this.#finder.holderOf(session, claim, run.name);
     if (!holder) throw lost(run.name);
     const placement = { ...run.placement, to: { id: holder.id } };
     return { ...run, placement, repeatsCall: true, startTimeout: Math.min(run.startTimeout, REPEAT_TIMEOUT) };
   }
-}
-
-/** Two hosts that are both present may have one name, as a user's tabs do. Whether the key is at the one that was not named. */
-function isAtNamesake({ room }: ParticipantSession, { to }: KeyScope, { key, run }: Found): boolean {
-  const at = key?.holder ?? run?.placement.to?.id;
-  return to?.id !== undefined && at !== undefined && at !== to.id && room.members.get(at)?.state === "present";
 }

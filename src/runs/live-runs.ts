@@ -248,8 +248,9 @@ export class LiveRuns {
   }
 }
 
-function keyOf({ id, owner, keyHash: hash, keyAddress: address }: StoredRun, expiresAt: number): StoredKey | undefined {
-  return hash === undefined ? undefined : { hash, owner, run: id, address, expiresAt };
+function keyOf(run: StoredRun, expiresAt: number): StoredKey | undefined {
+  const { id, owner, keyHash: hash, keyAddress: address, attempt } = run;
+  return hash === undefined ? undefined : { hash, owner, run: id, address, host: attempt?.host, expiresAt };
 }
 
 function tooLate({ name, state, startTimeout, repeatsCall }: StoredRun): Outcome {

@@ -91,6 +91,14 @@ export class HostIndex {
     return addressed ?? [...this.sharedHostsOf(toolkit)].filter(fits);
   }
 
+  /** The one host that a run would go to, if it can be told. */
+  hostOf(run: Placed): Member | undefined {
+    const [toolkit] = splitName(run.name);
+    const hosts = this.hostsFor(run);
+    if (areAmbiguous(hosts, toolkit)) return undefined;
+    return hosts.find((member) => isReady(member, toolkit)) ?? hosts[0];
+  }
+
   /** Those of `hosts` that may be given the run now. None, if it cannot be told which one is meant. */
   takersAmong(hosts: readonly Member[], toolkit: string): Member[] {
     return areAmbiguous(hosts, toolkit) ? [] : hosts.filter((member) => isReady(member, toolkit));

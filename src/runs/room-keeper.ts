@@ -12,6 +12,7 @@ import { RunAcceptor } from "./acceptor.js";
 import { RunAttempts } from "./attempts.js";
 import { DependentRuns } from "./dependent-runs.js";
 import { Dispatcher } from "./dispatcher.js";
+import { KeyFinder } from "./key-finder.js";
 import { KeyClaims } from "./keys.js";
 import { entryOf, LiveRuns } from "./live-runs.js";
 import { Locks } from "./locks.js";
@@ -60,12 +61,13 @@ export class RoomKeeper {
     this.#locks = new Locks(onIdle);
     this.#liveRuns = new LiveRuns(context, this.#locks);
     this.#hosts = new HostIndex(context);
-    this.#keys = new KeyClaims(context, this.#locks);
+    const finder = new KeyFinder(context, this.#locks, this.#hosts);
+    this.#keys = new KeyClaims(context, finder);
     this.#queries = new RunQueries(context, this.#liveRuns);
     this.#dependents = new DependentRuns(context, this.#liveRuns);
-    this.#attempts = new RunAttempts(context, this.#liveRuns, (run) => this.#dispatcher.add(run));
+    this.#attempts = new RunAttempts(context, this.#liveRuns, finder, (run) => this.#dispatcher.add(run));
     this.#dispatcher = new Dispatcher(context, this.#hosts, this.#attempts);
-    this.#acceptor = new RunAcceptor(context, this.#liveRuns, this.#keys, this.#hosts, (run) => {
+    this.#acceptor = new RunAcceptor(context, this.#liveRuns, finder, this.#hosts, (run) => {
       this.#dependents.add(run, false);
       this.#dispatcher.add(run);
       this.#queries.accepted(run);

@@ -92,6 +92,8 @@ export interface Placement {
   /** The patterns of its starter's `call` grant that cover its tool, and with `withinGrants` those of its user's. */
   readonly granted: readonly string[];
   readonly within?: readonly string[];
+  /** It was accepted under a key while it could not be told which host it goes to. */
+  readonly hostWasAbsent?: boolean;
 }
 
 /** `request` and `checkpoint` are one piece each, at the position 0, 0. */
@@ -106,6 +108,8 @@ export interface StoredKey {
   readonly expiresAt: number;
   /** It was taken without its `to`, for a host that might be in a pool. This is the hash that it has with its `to`. */
   readonly address?: string;
+  /** Where its tool ran, if that is known. */
+  readonly host?: CallParty;
   /** The run that has it. Otherwise a call has it, and the rest is set. */
   readonly run?: string;
   /** The id of the participant that took it. */

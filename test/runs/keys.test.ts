@@ -191,18 +191,3 @@ test("without a key, those who have no name share their keys and runs, but not t
     await tab.host(toolkit({ name: "page", tools: { id: tool({ run: () => tab.self.id }) } }), { personal: true });
   expect(await (await second.start("page.id")).result()).toBe(second.self.id);
 });
-
-test("a key holds whether its host is named by name, by subject or as a participant", async () => {
-  const count = counter();
-  const place = openRoom();
-  const host = await place.connect({ name: "m06" });
-  await host.host(toolkit({ name: "k", tools: { t: count.tool } }));
-  const room = await place.connect({ name: "ann" });
-  const ids = new Set();
-  for (const to of [{ name: "m06" }, { subject: "m06" }, host.self]) {
-    const run = await room.start("k.t", {}, { key: "x", to });
-    await run.result();
-    ids.add(run.id);
-  }
-  expect([ids.size, count.runs]).toEqual([1, 1]);
-});

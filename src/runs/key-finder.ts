@@ -178,14 +178,15 @@ export class KeyFinder {
     }
   }
 
-  /** Whether the key is at that host, or at one of the same subject and name that it has replaced. */
+  /** Whether the key is at that host, or at a namesake. Only namesakes that both serve are two hosts, and not one replaced. */
   #isAt({ at }: TakenKey, host: Member | undefined, key: KeyName): boolean {
     if (!at || !host) return false;
     const { id, name, subject } = host.principal.identity;
-    return at.id === id || (at.subject === subject && at.name === name && !this.#isServing(at, key));
+    if (at.subject !== subject || at.name !== name) return false;
+    return at.id === id || !this.#isServing(at, key) || !this.#isServing(host, key);
   }
 
-  #isServing(host: CallParty | undefined, { name }: KeyName): boolean {
+  #isServing(host: { readonly id: string } | undefined, { name }: KeyName): boolean {
     const member = host && this.#context.room()?.members.get(host.id);
     return member?.state === "present" && member.toolkits.get(splitName(name)[0])?.state === "hosted";
   }

@@ -38,18 +38,18 @@ export class KeyedStarts {
     const { key = "", print, printOfText } = request;
     const { name, owner: caller, onBehalfOf, placement } = draft;
     // One host may be about to take over from another.
-    const probes = !this.#hosts.hostOf(draft) && probesOf(this.#hosts.hostsFor(draft));
-    if (probes) await probes;
+    const probes = probesOf(this.#hosts.hostsFor(draft));
+    if (probes && !this.#isPool(draft)) await probes;
     const [host, pool] = [this.#hosts.hostOf(draft), this.#isPool(draft)];
     const query: KeyQuery = { name, key, caller, onBehalfOf: onBehalfOf?.subject, to: placement.to, host, pool };
     const runUnder = ({ hash, address }: FreeKey): StoredRun =>
       Object.assign(copyOf(draft), { keyHash: hash, keyAddress: address, print });
 
     const result = await this.#finder.findOrTake(session, query, async (free) => {
-      if (host || pool) return accept(runUnder(free));
-      // Its host has come while the store was read, and may have the key under another address.
-      if (this.#hosts.hostOf(draft)) return undefined;
-      return accept({ ...runUnder(free), placement: { ...placement, hostWasAbsent: true } });
+      if (pool) return accept(runUnder(free));
+      // A host has come or gone while the store was read, so it looks again.
+      if (this.#hosts.hostOf(draft) !== host) return undefined;
+      return accept(host ? runUnder(free) : { ...runUnder(free), placement: { ...placement, hostWasAbsent: true } });
     });
     if ("made" in result) return result.made ?? this.start(session, request, draft, accept);
     const { key: claim, under } = result.found;

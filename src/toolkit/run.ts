@@ -10,8 +10,8 @@ export interface StartOptions<Params = object>
   extends Pick<CallOptions<Params>, "params" | "meta" | "to" | "crossUsers" | "onBehalfOf" | "withinGrants" | "retry"> {
   /**
    * Starting it again gives the same run while that is kept, unless it ended before its tool started. Other input or
-   * `params` under that key is `invalid_input`. If it is started with `to` and `wait` while its pool is empty, that
-   * `to` is part of the key.
+   * `params` under that key is `invalid_input`. The server cannot tell which addresses are those of an absent host. So if
+   * a run with `wait` names it otherwise than an earlier run of that key did, it fails as `lost` when the host comes.
    */
   key?: string;
   /** Accepts the run even if no host offers the tool yet. Otherwise that is `not_found`. Default false. */

@@ -1,7 +1,8 @@
 import { tool, toolkit } from "toolroom";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { hash } from "../../node/system/hash.js";
-import { failure, openRoom } from "../support/room.js";
+import { MemoryStore } from "../../src/runs/memory-store.js";
+import { failure, nextEvent, openRoom } from "../support/room.js";
 import { breakableStore, counter } from "../support/runs.js";
 
 const WAYS = {
@@ -105,6 +106,25 @@ test("a key holds at a host's replacement under any of its addresses", async () 
     }
   }
   expect(count.runs).toBe(2 * tos.length);
+});
+
+test("a key is found though its host is replaced while the store is read", async () => {
+  const { place, count, room, join } = await scene();
+  const first = await join(WORKER);
+  const away = nextEvent(room, "toolkits", () => room.toolkits()[0]?.away);
+  place.isolate(first);
+  await away;
+  const run = await room.start("k.t", {}, { key: "x", to: { name: "w" } });
+  const { key } = MemoryStore.prototype;
+  let replaced: Promise<unknown>;
+  const slow = vi.spyOn(MemoryStore.prototype, "key").mockImplementation(async function (...args) {
+    replaced ??= join(WORKER);
+    await replaced;
+    return key.apply(this, args);
+  });
+  onTestFinished(() => slow.mockRestore());
+  const repeat = await room.start("k.t", {}, { key: "x", to: { subject: "svc" } });
+  expect([repeat.id, await repeat.result(), count.runs]).toEqual([run.id, 1, 1]);
 });
 
 test("a run that is queued for its host's slot is found under the host's other addresses", async () => {

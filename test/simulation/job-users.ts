@@ -100,10 +100,13 @@ export function ask(world: World, job: Job, client: Client, plan: Omit<AskPlan, 
   const { id, host, addressed, keyed, input, output } = job.plan;
   const { how, wait, startTimeout, cancelAfter, readers } = plan;
   const given = input.stream ? inputOf(world, job, client) : job.input(0);
+  const { name } = world.clients[host.client];
+  const tos = [addressed ? { name } : undefined, { name }, { name, subject: "team" }];
   const common = {
     meta: { job: id },
     key: keyed ? `job ${id}` : undefined,
-    to: addressed ? { name: world.clients[host.client].name } : undefined,
+    // Outside a pool, each client names a key's host in a way of its own.
+    to: tos[keyed && !host.pool && !host.service ? client.index % tos.length : 0],
   };
   return record(world, job, { how, client }, async (use, room) => {
     if (how !== "start") {

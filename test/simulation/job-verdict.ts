@@ -50,6 +50,8 @@ function endingOf(world: World, { job, stored, since }: SyncedRun): string | und
     const late = plan.asks.some(({ startTimeout }) => startTimeout === stored.startTimeout);
     return late || keyMayBeLost(world, job, since) ? "its call's outcome was lost" : undefined;
   }
+  const addresses = new Set(job.runs.map(({ stored }) => JSON.stringify(stored.placement.to)));
+  if (stored.placement.hostWasAbsent && attempts === 0 && addresses.size > 1) return "its key had another run";
   const host = world.clients.find(({ room }) => room?.self.id === attempt?.host.id);
   const mayGoOn = checkpoint || job.checkpointed || (plan.idempotent && output.item === 0);
   if (host && lostItsRuns(world, host, since) && (!mayGoOn || attempts >= MAX_ATTEMPTS)) return "lost with its host";

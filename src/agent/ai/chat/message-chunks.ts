@@ -1,4 +1,4 @@
-import { readUIMessageStream, type UIMessage, type UIMessageChunk } from "ai";
+import { createUIMessageStream, type UIMessage, type UIMessageChunk } from "ai";
 
 type Part = UIMessage["parts"][number];
 type ToolPart = Extract<Part, { toolCallId: string }>;
@@ -39,15 +39,18 @@ function* chunksOfCall(part: ToolPart): Generator<UIMessageChunk> {
   if (part.state === "output-denied") yield { type: "tool-output-denied", toolCallId };
 }
 
-/** The message that a chat builds from these chunks. */
+/** The message that a chat builds from these chunks. `readUIMessageStream` would copy all of it at each chunk. */
 export async function messageFrom<Message extends UIMessage>(chunks: UIMessageChunk[]): Promise<Message | undefined> {
-  const stream = new ReadableStream<UIMessageChunk>({
-    start(controller) {
-      for (const chunk of chunks) controller.enqueue(chunk);
-      controller.close();
+  if (!chunks.some(({ type }) => type === "start")) return undefined;
+  let message: Message | undefined;
+  const stream = createUIMessageStream({
+    execute({ writer }) {
+      for (const chunk of structuredClone(chunks)) writer.write(chunk);
+    },
+    onFinish({ responseMessage }) {
+      message = responseMessage as Message;
     },
   });
-  let message: Message | undefined;
-  for await (message of readUIMessageStream<Message>({ stream, terminateOnError: true }));
+  await stream.pipeTo(new WritableStream());
   return message;
 }

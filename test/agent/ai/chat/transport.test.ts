@@ -1,6 +1,7 @@
 import { stream, ToolError, tool, toolkit } from "toolroom";
 import { roomChatTransport } from "toolroom/ai";
 import { expect, test, vi } from "vitest";
+import { messageFrom } from "../../../../src/agent/ai/chat/message-chunks.js";
 import { bundled } from "../../../support/page.js";
 import { aborted, failure, latch, openRoom } from "../../../support/room.js";
 import { inState } from "../../../support/runs.js";
@@ -260,8 +261,8 @@ test("an answer that adds to a message after the page's own tool has the same pa
   expect(chat.messages[1].id).toBe("made-up-1");
 });
 
-test("a page that takes the transport gets nothing of the agent's side, and of the AI SDK only its reader of messages", async () => {
-  const page = 'export { connect } from "toolroom"; export { readUIMessageStream } from "ai";';
+test("a page that takes the transport gets nothing of the agent's side, and of the AI SDK only its builder of messages", async () => {
+  const page = 'export { connect } from "toolroom"; export { createUIMessageStream } from "ai";';
   const codeOf = async (source) =>
     [...(await bundled(source)).values()].map((script) => Buffer.from(script).toString()).join("");
   const without = await codeOf(page);
@@ -269,4 +270,31 @@ test("a page that takes the transport gets nothing of the agent's side, and of t
   expect(code).toContain("could not be followed");
   expect(code).not.toMatch(/searchTools|doStream/);
   expect(code.length - without.length).toBeLessThan(10_000);
+});
+
+test("a chat keeps its last two runs, which open the whole conversation, and removes no other run", async () => {
+  const { go, tab, place } = await desk();
+  go.open();
+  const room = await tab();
+  const chat = chatIn(room);
+  await chatIn(room, { id: "other" }).sendMessage({ text: "Who" });
+  for (let turn = 0; turn < 8; turn++) await chat.sendMessage({ text: `Why ${turn}` });
+  const chats = async () => (await room.runs()).runs.map(({ key }) => key.split(" ")[1]);
+  await until(async () => expect(await chats()).toEqual(["help", "help", "other"]));
+  expect(chat.lines()).toHaveLength(16);
+  await chatIn(await tab(), { follows: true }).shows(chat.lines(), "ready");
+
+  const waiting = await room.start("nobody.hosts", {}, { wait: true, key: "not ended" });
+  const bob = await tab("bob");
+  for (const { id } of (await room.runs()).runs) await bob.run(id).remove();
+  await waiting.remove();
+  expect([await chats(), place.logs]).toEqual([["ended", "help", "help", "other"], []]);
+});
+
+test("a message is built from its chunks without a copy for each", async () => {
+  const copies = vi.spyOn(globalThis, "structuredClone");
+  const deltas = Array.from({ length: 100 }, () => ({ type: "text-delta", id: "a", delta: "x" }));
+  const message = await messageFrom([{ type: "start", messageId: "m" }, { type: "text-start", id: "a" }, ...deltas]);
+  expect([message.id, textOf(message), copies.mock.calls.length]).toEqual(["m", "x".repeat(100), 1]);
+  copies.mockRestore();
 });

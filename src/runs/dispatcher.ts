@@ -149,27 +149,60 @@ export class Dispatcher {
     for (const toolkit of toolkits) {
       const ready = isReady(member, toolkit);
       const lines = this.#lines.of(toolkit);
-      for (const line of lines) this.#poolOf(line, toolkit);
+      for (const line of lines) if (!this.#hasReadyHost(line, toolkit)) this.#poolOf(line, toolkit);
       const own = member.session?.slotGates?.get(toolkit) as HostSlots | undefined;
       if (own) this.#noteDemand(own);
       // If it hosts the toolkit again, it is asked again, and both sides count afresh.
       if (!member.toolkits.has(toolkit)) member.session?.slotGates?.delete(toolkit);
       const queued = this.queuedToolkits.has(toolkit);
       if (!queued && lines.length === 0) continue;
-      // What waited for this host may now go to another.
-      const others = ready
-        ? []
-        : [...this.#hosts.sharedHostsOf(toolkit), ...(this.#context.room()?.membersOf(subjectOf(member)) ?? [])];
-      for (const host of ready ? [member] : others.filter((other) => isReady(other, toolkit))) {
-        const slots = this.#slotsOf(host, toolkit);
-        if (queued) slots.cursor.goBackTo(0);
-        this.#offer(slots);
+      if (ready) this.#offerAnew([member], toolkit, queued);
+      else {
+        // What waited for this host may now go to another.
+        if (lines.length > 0) this.#offerAnew(this.#othersThan(member, toolkit), toolkit, false);
+        if (queued) this.#passOnRuns(member, toolkit);
       }
     }
   }
 
   close(): void {
     for (const cancel of this.#timers) cancel();
+  }
+
+  #othersThan(member: Member, toolkit: string): Member[] {
+    const hosts = [
+      ...this.#hosts.sharedHostsOf(toolkit),
+      ...(this.#context.room()?.membersOf(subjectOf(member)) ?? []),
+    ];
+    return hosts.filter((host) => isReady(host, toolkit));
+  }
+
+  #offerAnew(hosts: Member[], toolkit: string, fromFirstRun: boolean): void {
+    for (const host of hosts) {
+      const slots = this.#slotsOf(host, toolkit);
+      if (fromFirstRun) slots.cursor.goBackTo(0);
+      this.#offer(slots);
+    }
+  }
+
+  /** Has the other hosts read their queues again, unless one read shows that no run can have waited for this one. */
+  #passOnRuns(member: Member, toolkit: string): void {
+    const { store, name } = this.#context;
+    const done = (mayWait: boolean): void => {
+      this.#reading--;
+      if (mayWait) this.#offerAnew(this.#othersThan(member, toolkit), toolkit, true);
+    };
+    this.#reading++;
+    store.queued(name, queuesFor(member, toolkit), -1, 1).then(
+      (runs) => done(runs.length > 0),
+      () => done(true),
+    );
+  }
+
+  #hasReadyHost(line: Line, toolkit: string): boolean {
+    for (const host of this.#hosts.sharedHostsOf(toolkit))
+      if (isReady(host, toolkit) && line.reaches(host)) return true;
+    return false;
   }
 
   #takersOf(run: StoredRun, toolkit: string): Member[] {
@@ -258,6 +291,11 @@ export class Dispatcher {
       isReady(member, toolkit) &&
       !this.#context.closed
     ) {
+      if (slots.state !== "unasked" && available(slots) <= 0) {
+        // That something waits is enough to know. Every full host would otherwise look at each run that comes or goes.
+        if (!cursor.next) this.#nextRun(slots);
+        return;
+      }
       const run = this.#nextRun(slots);
       const ticket = this.#lines.oldestFor(member, toolkit);
       if (!run && !ticket) return;
@@ -330,6 +368,8 @@ export class Dispatcher {
       if (result === "failed") this.#after(STORE_RETRY, () => this.add(run));
       else if (result === "declined") this.add(run);
       else this.#preparing.delete(run.id);
+      // Other hosts have most likely taken the rest of the page too, and each run would be read to find that out.
+      if (result === "unneeded") slots.cursor.readAgain();
       this.#offer(slots);
     };
     this.#attempts.assign(slots.session, run.id).then(done, () => done("failed"));
@@ -352,7 +392,7 @@ export class Dispatcher {
   }
 
   #noteMoved(toolkit: string): void {
-    if (this.#moved.has(toolkit) || this.#lines.of(toolkit).length === 0) return;
+    if (this.#moved.has(toolkit) || !this.#lines.has(toolkit)) return;
     this.#moved.add(toolkit);
     this.#after(MOVED_PERIOD, () => {
       this.#moved.delete(toolkit);

@@ -17,12 +17,20 @@ import {
 
 interface RoomData {
   readonly runs: Map<string, StoredRun>;
+  /** Those of `runs` that are in a queue. Ended runs soon outnumber them, and must not slow each read of a queue. */
+  readonly queued: Map<string, StoredRun>;
   readonly pieces: Map<string, Partial<Record<Part, Piece[]>>>;
   readonly keys: Map<string, StoredKey>;
   readonly usage: Map<string, { runs: number; keys: number; bytes: number }>;
 }
 
-const emptyRoom = (): RoomData => ({ runs: new Map(), pieces: new Map(), keys: new Map(), usage: new Map() });
+const emptyRoom = (): RoomData => ({
+  runs: new Map(),
+  queued: new Map(),
+  pieces: new Map(),
+  keys: new Map(),
+  usage: new Map(),
+});
 const NO_ROOM = emptyRoom();
 
 const openCount = (run: StoredRun | undefined): number => (run && isOpen(run) ? 1 : 0);
@@ -78,14 +86,12 @@ export class MemoryStore implements Store {
   }
 
   async queued(room: string, queues: readonly string[], after: number, limit: number): Promise<StoredRun[]> {
-    return this.#find(room, ({ queue, order }) => queue !== undefined && order > after && queues.includes(queue)).slice(
-      0,
-      limit,
-    );
+    const fits = ({ queue = "", order }: StoredRun): boolean => order > after && queues.includes(queue);
+    return this.#find(room, fits, "queued").slice(0, limit);
   }
 
   async overdue(room: string, now: number, limit: number): Promise<StoredRun[]> {
-    return this.#find(room, ({ queue, startBy = Infinity }) => queue !== undefined && startBy <= now).slice(0, limit);
+    return this.#find(room, ({ startBy = Infinity }) => startBy <= now, "queued").slice(0, limit);
   }
 
   async open(room: string): ReturnType<Store["open"]> {
@@ -111,9 +117,9 @@ export class MemoryStore implements Store {
   }
 
   /** The lowest `order` first. */
-  #find(room: string, fits: (run: StoredRun) => boolean): StoredRun[] {
+  #find(room: string, fits: (run: StoredRun) => boolean, among: "runs" | "queued" = "runs"): StoredRun[] {
     const found: StoredRun[] = [];
-    for (const run of this.#room(room).runs.values()) if (fits(run)) found.push(run);
+    for (const run of this.#room(room)[among].values()) if (fits(run)) found.push(run);
     return found.sort((a, b) => a.order - b.order);
   }
 
@@ -141,6 +147,8 @@ export class MemoryStore implements Store {
   #setRun(room: RoomData, id: string, run: StoredRun | undefined): void {
     const before = room.runs.get(id);
     if (before) this.#count(room, before.owner, -openCount(before), 0, -before.bytes);
+    if (run?.queue === undefined) room.queued.delete(id);
+    else room.queued.set(id, run);
     if (run) {
       this.#count(room, run.owner, openCount(run), 0, run.bytes);
       room.runs.set(id, run);

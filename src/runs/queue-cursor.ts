@@ -38,6 +38,12 @@ export class QueueCursor {
     this.#resumeAt = Math.min(this.#resumeAt, order - 1);
   }
 
+  /** Gives up the rest of its page, which is out of date. */
+  readAgain(): void {
+    if (this.next) this.goBackTo(this.next.order);
+    this.#page = [];
+  }
+
   /** Reads the next page, if one is needed and is not being read already. */
   fill(): Promise<void> | undefined {
     if (this.#page.length > 0 || this.#loading || this.#resumeAt === Infinity) return undefined;

@@ -10,7 +10,7 @@ export { type HostArgument, MAX_LISTED_HOSTS, withHostArgument } from "./listing
 export { type Chosen, HostChoice, type HostedTool, needChoice } from "./listing/host-choice.js";
 export { followRoom } from "./listing/offered.js";
 export { rulesOf } from "./listing/rules.js";
-export { grantedAddress } from "./listing/targets.js";
+export { grantedAddresses } from "./listing/targets.js";
 export { legalNames } from "./names/legal-names.js";
 export { modelNames } from "./names/model-names.js";
 export type { AgentOptions } from "./options/agent-options.js";

@@ -1,6 +1,6 @@
 import { matches, PERSON_TOOLKIT } from "../../../protocol/values/grants.js";
 import { notFound } from "../../../protocol/values/near-names.js";
-import { grantedAddress } from "../../../src/agent/shared.js";
+import { grantedAddresses } from "../../../src/agent/shared.js";
 import { type Address, type Context, type RoomToolkit, type ToolDescription, ToolError } from "../../index.js";
 import type { ToolList } from "./sandbox/messages.js";
 
@@ -98,8 +98,9 @@ export class CallableTools {
       tools: kit.tools.filter(({ name }) => !this.#refusal(`${kit.name}.${name}`)),
     }));
     const found = new Map<string, Found>();
+    const addressOf = grantedAddresses(permitted, all, to);
     for (const kit of granted) {
-      const address = grantedAddress(kit, permitted, all, to);
+      const address = addressOf(kit);
       for (const tool of kit.tools) {
         const name = `${kit.name}.${tool.name}`;
         if (!found.has(name)) found.set(name, { tool, to: address });

@@ -28,12 +28,24 @@ interface Source {
 
 const targetOf = (toolkit: RoomToolkit, to: Address | undefined): Target => ({ toolkit, to, crossUsers: false });
 
-/** Where a grant leaves out some hosts of a toolkit, a call must name the subject of the others. */
-export function grantedAddress(kit: RoomToolkit, granted: RoomToolkit[], all: RoomToolkit[], to?: Address) {
-  const count = (kits: RoomToolkit[]) => kits.flatMap(({ name, tools }) => (name === kit.name ? tools : [])).length;
-  const { subject } = kit.host;
-  const hasRivals = all.some(({ name, host }) => name === kit.name && host.subject !== subject);
-  return hasRivals && count(granted) < count(all) ? ({ ...to, subject } as Address) : to;
+/**
+ * Gives the address for each toolkit of `granted`. Where a grant leaves out some hosts of a toolkit, a call must name the
+ * subject of the others.
+ */
+export function grantedAddresses(granted: RoomToolkit[], all: RoomToolkit[], to?: Address) {
+  const byName = new Map<string, { subjects: Set<string>; leftOut: number }>();
+  for (const { name, host, tools } of all) {
+    const { subjects = new Set<string>(), leftOut = 0 } = byName.get(name) ?? {};
+    byName.set(name, { subjects: subjects.add(host.subject), leftOut: leftOut + tools.length });
+  }
+  for (const { name, tools } of granted) {
+    const hosts = byName.get(name);
+    if (hosts) hosts.leftOut -= tools.length;
+  }
+  return ({ name, host: { subject } }: RoomToolkit): Address | undefined => {
+    const hosts = byName.get(name);
+    return hosts && hosts.subjects.size > 1 && hosts.leftOut > 0 ? ({ ...to, subject } as Address) : to;
+  };
 }
 
 /** The targets of one set of tools. It remembers whose tabs the options name, since a tab may go. */
@@ -101,7 +113,8 @@ export class TargetFinder {
   #at(to: Address | undefined, user: User, withinGrants: boolean): Target[] {
     const granted = this.#list(to, user, withinGrants);
     const all = withinGrants ? this.#list(to, user, false) : granted;
-    const targets = granted.map((kit) => targetOf(kit, all === granted ? to : grantedAddress(kit, granted, all, to)));
+    const addressOf = grantedAddresses(granted, all, to);
+    const targets = granted.map((kit) => targetOf(kit, addressOf(kit)));
     if (!to || !(user ?? this.#ctx)) return targets;
 
     const subject = this.#tabSubject(to);

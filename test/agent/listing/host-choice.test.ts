@@ -1,6 +1,7 @@
 import { tool, toolkit } from "toolroom";
 import { agentTools } from "toolroom/agent";
 import { expect, test } from "vitest";
+import { grantedAddresses } from "../../../src/agent/shared.js";
 import { openRoom } from "../../support/room.js";
 import { tenant } from "../../support/users.js";
 import { object } from "../stage.js";
@@ -116,4 +117,17 @@ test("the choice is among the hosts that the user's grant covers", async () => {
   const ann = await join("ann", { call: ["assistant.*", "k.*@db*"] });
   expect(await ann.call("assistant.ask", { onHost: "db2" })).toEqual([["db1", "db2"], "db2"]);
   expect(await ann.call("assistant.ask", { onHost: "web1" })).toEqual([["db1", "db2"], "not_found"]);
+});
+
+test("the addresses that a grant needs are found in one pass over a fleet", () => {
+  let looks = 0;
+  const kitOf = (n) => ({ host: { subject: `machine ${n}` }, tools: [{}], name: "shell" });
+  const all = Array.from(
+    { length: 500 },
+    (_, n) => new Proxy(kitOf(n), { get: (kit, field) => ++looks && kit[field] }),
+  );
+  const granted = all.slice(1);
+  expect(granted.map(grantedAddresses(granted, all))[0]).toEqual({ subject: "machine 1" });
+  expect(looks).toBeLessThan(10 * all.length);
+  expect(grantedAddresses(all, all)(all[0])).toBeUndefined();
 });

@@ -146,9 +146,8 @@ export class Draft {
   }
 }
 
-async function othersFor({ target, content }: Plan): Promise<TemporaryFile[]> {
-  const label = labelOf(basename(target));
-  return (await tidyFolder(dirname(target), content !== undefined)).filter((file) => file.target === label);
+function othersFor({ target }: Plan): Promise<TemporaryFile[]> {
+  return tidyFolder(dirname(target), labelOf(basename(target)));
 }
 
 /** Of two writers that want the same file, the rename succeeds for one. */

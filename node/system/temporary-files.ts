@@ -93,10 +93,16 @@ export async function removeTemporary(path: string): Promise<void> {
   await unlink(path).catch(() => {});
 }
 
-/** Removes what is of no more use in a folder, and gives the rest. Unless it `must`, it seldom reads a large one. */
-export async function tidyFolder(folder: string, must: boolean): Promise<TemporaryFile[]> {
-  if (!must && performance.now() - (largeFolders.get(folder) ?? -Infinity) < SILENT_TIME) return [];
-  return readFolder(folder);
+/**
+ * Removes what is of no more use in a folder, and gives the rest of those for `target`, which is a label. A large folder is
+ * seldom read. In between, only the files that this process knows of are found.
+ */
+export async function tidyFolder(folder: string, target: string): Promise<TemporaryFile[]> {
+  if (performance.now() - (largeFolders.get(folder) ?? -Infinity) >= SILENT_TIME)
+    return (await readFolder(folder)).filter((file) => file.target === target);
+  const start = join(folder, `.toolroom-${target}-`);
+  const known = [...writing, ...watched.keys()].filter((path) => path.startsWith(start));
+  return (await Promise.all(known.map(tidyFile))).flatMap((file) => file ?? []);
 }
 
 /** Does so for `folder` and all below it that `enters` picks, slowly and without keeping the process alive. */

@@ -75,7 +75,11 @@ export class Caller {
     this.#giveUpAfter = resources.giveUpAfter;
     this.directory = directory;
     this.maxOpenCalls = resources.limits.maxOpenCalls;
-    this.timer = new DeadlineTimer(this.#clock, (now) => this.#expire(now));
+    this.timer = new DeadlineTimer(
+      this.#clock,
+      (now) => this.#expire(now),
+      () => this.#open + this.#unbound.size,
+    );
     this.#turn = Math.floor(this.#clock.random() * 65_536);
   }
 
@@ -183,7 +187,7 @@ export class Caller {
     this.#part(host);
     this.directory.detached(host.id, frame.slot);
     if (frame.flags & LEFT || host.left) this.hostLeft(host.id);
-    this.placeAll();
+    this.catalogChanged();
   }
 
   /** A host is present in `slot`. If that is news, its open calls are repeated, in order and before any new one. */

@@ -85,7 +85,11 @@ export class Host implements Admitter {
     this.keys = memory.keys;
     this.runs = participant.keeper && new HostRuns(this.context, participant.keeper, this, memory);
     this.#memory = memory;
-    this.#timer = new DeadlineTimer(resources.clock, (now) => this.#expire(now));
+    this.#timer = new DeadlineTimer(
+      resources.clock,
+      (now) => this.#expire(now),
+      () => this.#held,
+    );
   }
 
   /** It holds no call and no run, and none waits for it at the keeper. */

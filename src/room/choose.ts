@@ -33,7 +33,8 @@ const ORDINARY = 5;
 export const OTHERS_DRAINING = 6;
 const NEVER = 7;
 
-function rankOf(catalog: Catalog, { peer, name, pool, flags }: Offer, { to, user, self, ...choice }: Choice): number {
+function rankOf(catalog: Catalog, { peer, name, pool, flags }: Offer, choice: Choice): number {
+  const { to, user, self } = choice;
   const { id, subject } = peer.participant;
   const own = subject === user?.subject;
   const wider = (other: Offer) => other.name === name && other.flags & FOR_ITS_USER;
@@ -67,9 +68,10 @@ function addressed(catalog: Catalog, toolkit: string | undefined, to: Address | 
 
 /** The offers that such a call could go to, of no higher rank than `worst`. */
 export function offersFor(catalog: Catalog, toolkit: string | undefined, choice: Choice, worst = ORDINARY): Offer[] {
-  const ranked = addressed(catalog, toolkit, choice.to).map(
-    (offer) => [offer, rankOf(catalog, offer, choice)] as const,
-  );
+  // Among many users nearly all are other people's tabs, for which nothing should be allocated.
+  const ranked = addressed(catalog, toolkit, choice.to)
+    .filter((offer) => rankOf(catalog, offer, choice) <= worst)
+    .map((offer) => [offer, rankOf(catalog, offer, choice)] as const);
   const best = new Map<string, number>();
   for (const [{ name }, rank] of ranked) best.set(name, Math.min(rank, best.get(name) ?? worst));
   const offers = ranked.flatMap(([offer, rank]) => (rank === best.get(offer.name) ? offer : []));

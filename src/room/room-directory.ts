@@ -82,7 +82,7 @@ export class RoomDirectory implements Directory<OutgoingCall> {
     if (!chosen || chosen.id !== id || chosen.subject !== subject) {
       chosen = { id, subject, found: choose(catalog, name, this.choiceOf(options)) };
       // Only names that exist are kept, so the catalog bounds the cache.
-      if (typeof chosen.found !== "function" && chosen.found.length > 0) this.#choices.set(name, chosen);
+      if (typeof chosen.found !== "function") this.#choices.set(name, chosen);
     }
     return chosen.found;
   }

@@ -1,6 +1,7 @@
 // The calls that wait at their caller because `maxOpenCalls` are open, while the room's toolkits change.
 import { tool, toolkit } from "toolroom";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { OutgoingCall } from "../../src/call/outgoing-call.js";
 import { RoomDirectory } from "../../src/room/room-directory.js";
 import { failure, latch, pair } from "../support/room.js";
 
@@ -58,4 +59,37 @@ test("a queued call whose tool an update removes fails without waiting for its t
   await removed;
   gate.open();
   expect(await Promise.all(kept)).toEqual(upTo(5));
+});
+
+test("another host's leaving looks at no queued call", async () => {
+  const { place, room, gate } = await blocked();
+  const other = await place.connect();
+  await other.host(toolkit({ name: "other", tools: { quick: tool({ run: () => 1 }) } }));
+  await room.call("other.quick");
+  const calls = upTo(2000).map((n) => room.call("k.work", { n }).catch(() => {}));
+  const find = vi.spyOn(RoomDirectory.prototype, "find");
+  onTestFinished(() => find.mockRestore());
+  await other.close();
+  await room.toolkitsOf(other.self);
+  expect(find.mock.calls.length).toBeLessThan(10);
+  await room.close();
+  gate.open();
+  await Promise.all(calls);
+});
+
+test("many queued calls are not all looked at for each deadline among them", async () => {
+  const { room, gate } = await blocked();
+  const calls = upTo(20_000).map((n) => room.call("k.work", { n }).catch(() => {}));
+  const [{ expire }, rings] = [OutgoingCall.prototype, new Set()];
+  OutgoingCall.prototype.expire = function (now) {
+    rings.add(now);
+    return expire.call(this, now);
+  };
+  onTestFinished(() => void Object.assign(OutgoingCall.prototype, { expire }));
+  await Promise.all(upTo(200).map((n) => failure(room.call("k.work", { n }, { timeout: 100 + n }), "timeout")));
+  // They are at least 40 ms apart, however slow the machine is.
+  expect(rings.size).toBeLessThanOrEqual(8);
+  await room.close();
+  gate.open();
+  await Promise.all(calls);
 });

@@ -2,7 +2,17 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { binOf, run } from "./run.mjs";
 
-/** None of the traffic that a browser makes on its own account. */
+const DISABLED_FEATURES = [
+  // Even a headless window loads its address bar's pop-ups as pages, which takes a second of CPU for each context.
+  "WebUIOmniboxAimPopup,WebUIOmniboxPopup",
+  // Playwright turns off the rest too, but only the last flag counts. These use the network unasked,
+  "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
+  // and these get in the way of driving a page.
+  "AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose",
+  "HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,PaintHolding,ThirdPartyStoragePartitioning",
+];
+
+/** No traffic or work that a browser makes on its own account. */
 export const CHROMIUM_FLAGS = [
   "--disable-gpu",
   "--disable-quic",
@@ -10,6 +20,7 @@ export const CHROMIUM_FLAGS = [
   "--disable-background-networking",
   "--disable-component-update",
   "--disable-sync",
+  `--disable-features=${DISABLED_FEATURES.join()}`,
 ];
 
 function places() {

@@ -217,7 +217,6 @@ export interface KeeperRequests {
   list: [ListRequest, { runs: RunEntry[]; next?: string; all?: boolean }];
   /** With `upload`, only a run whose input is still arriving. Others may have joined one that was accepted. */
   cancel: [{ id: string; upload?: boolean }, object];
-  remove: [{ id: string }, object];
   /** Ends the wait of a `read`, a `list` or a `queue`. */
   forget: [{ tag: number }, object];
   /** The call for which a slot at that host was given has ended meanwhile. */

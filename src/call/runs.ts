@@ -149,10 +149,6 @@ export class Runs {
     await this.#keeper.request("cancel", { id }).catch(asCallError);
   }
 
-  async remove(id: string): Promise<void> {
-    await this.#keeper.request("remove", { id });
-  }
-
   async list(query: RunQuery = {}): Promise<RunList> {
     checked("Runs could not be listed", () => {
       refuseUnknownFields("runs", query, ["all", "name", "state", "key", "limit", "after", "since", "signal"]);

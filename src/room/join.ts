@@ -162,7 +162,6 @@ export class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
       status: async () => (await runs()).status(id),
       input: async () => (await runs()).input(id),
       cancel: async () => (await runs()).cancel(id),
-      remove: async () => (await runs()).remove(id),
     } as Run<Output>;
   }
 

@@ -241,11 +241,6 @@ export class RoomKeeper {
           if (request.upload !== true || live.run?.state === "uploading") await this.#liveRuns.cancel(live, "");
           return {};
         });
-      case "remove":
-        return this.#liveRuns.locked(textOf(request, "id"), async (live) => {
-          if (live.run?.owner === ownerOf(session) && !isOpen(runFor(session, live))) await this.#liveRuns.drop(live);
-          return {};
-        });
       case "list":
         return this.#list(session, request);
       case "report":

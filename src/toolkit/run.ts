@@ -86,12 +86,6 @@ export interface Run<Output = unknown> {
   cancel(): Promise<void>;
 }
 
-/** A handle as the SDK's own code has it. */
-export interface InnerRun extends Run {
-  /** Lets a run expire now, if it has ended and this subject started it. Its key stays taken. */
-  remove(): Promise<void>;
-}
-
 /** A run must match each of `name`, `state` and `key` that is given. */
 export interface RunQuery {
   /**

@@ -1,18 +1,13 @@
 // A chat as the room has it. Each answer is a run whose key begins with the chat's id, and whose input is the conversation
-// until then. So the chat's latest run is all that another page needs to show it, and earlier ones are removed. Kept, they
-// would grow with the square of the conversation's length.
+// until then. So the chat's latest run is all that another page needs to show it.
 import type { UIMessage } from "ai";
 import { isRecord } from "../../../../protocol/values/content.js";
 import { isToolError, ToolError } from "../../../../protocol/values/errors.js";
-import { hasEnded } from "../../../../protocol/values/run-state.js";
 import type { Room } from "../../../toolkit/room.js";
-import type { InnerRun, Run, RunList, RunStatus } from "../../../toolkit/run.js";
+import type { Run, RunList, RunStatus } from "../../../toolkit/run.js";
 import { type ChatRequest, continuedMessage } from "./chat-request.js";
 import { messageFrom } from "./message-chunks.js";
 import { readAnswer } from "./read-answer.js";
-
-/** Another tab may still be fetching the run before the latest. */
-const KEPT_RUNS = 2;
 
 export function newKey(chatId: string): string {
   return `chat ${chatId} ${crypto.getRandomValues(new Uint32Array(3)).join("-")}`;
@@ -28,12 +23,6 @@ export async function latestOf(room: Room, name: string, chatId: string, first: 
     const [found] = runsOf(chatId, page);
     if (found || !page.next) return found;
   }
-}
-
-/** Removes the chat's earlier runs. One that has not ended is left for a later message. */
-export async function removeEarlier(room: Room, name: string, chatId: string): Promise<void> {
-  const earlier = runsOf(chatId, await room.runs({ name })).slice(KEPT_RUNS);
-  await Promise.all(earlier.map(({ id, state }) => hasEnded(state) && (room.run(id) as InnerRun).remove()));
 }
 
 /** An answer, and what was asked. */

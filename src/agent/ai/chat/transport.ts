@@ -1,12 +1,12 @@
 // The page's side of a chat: it starts a run for each message, and gives the run's output to the AI SDK.
 import type { ChatTransport, UIMessage } from "ai";
-import { messageOf, ToolError } from "../../../../protocol/values/errors.js";
+import { ToolError } from "../../../../protocol/values/errors.js";
 import { checkOptionsObject } from "../../../../protocol/values/near-names.js";
 import type { Room } from "../../../toolkit/room.js";
 import type { StartOptions } from "../../../toolkit/run.js";
 import { AnswerStream, detachAnswers, wasRead } from "./answer-stream.js";
 import { type ChatRequest, continuedMessage } from "./chat-request.js";
-import { Exchange, latestOf, newKey, removeEarlier } from "./exchange.js";
+import { Exchange, latestOf, newKey } from "./exchange.js";
 import { Follower, type FollowingChat } from "./follower.js";
 import { readAnswer } from "./read-answer.js";
 
@@ -62,9 +62,6 @@ export function roomChatTransport<Message extends UIMessage = UIMessage>(
         const follower = followers.get(chatId);
         if (follower) request.messages = await follower.outgoing(key, request, answer.stopped);
         const run = await room.start(name, request, { ...options, key, signal: answer.stopped });
-        removeEarlier(room, name, chatId).catch((error) => {
-          if (room.status !== "closed") room.logger.warn(`Earlier runs of ${name} stay stored. ${messageOf(error)}`);
-        });
         if (follower) await detachAnswers(room, name, chatId, answer);
         return answer.read(run, (signal) =>
           readAnswer(run, { signal, continued: continuedMessage(request), replay: false }),

@@ -272,25 +272,6 @@ test("a page that takes the transport gets nothing of the agent's side, and of t
   expect(code.length - without.length).toBeLessThan(10_000);
 });
 
-test("a chat keeps its last two runs, which open the whole conversation, and removes no other run", async () => {
-  const { go, tab, place } = await desk();
-  go.open();
-  const room = await tab();
-  const chat = chatIn(room);
-  await chatIn(room, { id: "other" }).sendMessage({ text: "Who" });
-  for (let turn = 0; turn < 8; turn++) await chat.sendMessage({ text: `Why ${turn}` });
-  const chats = async () => (await room.runs()).runs.map(({ key }) => key.split(" ")[1]);
-  await until(async () => expect(await chats()).toEqual(["help", "help", "other"]));
-  expect(chat.lines()).toHaveLength(16);
-  await chatIn(await tab(), { follows: true }).shows(chat.lines(), "ready");
-
-  const waiting = await room.start("nobody.hosts", {}, { wait: true, key: "not ended" });
-  const bob = await tab("bob");
-  for (const { id } of (await room.runs()).runs) await bob.run(id).remove();
-  await waiting.remove();
-  expect([await chats(), place.logs]).toEqual([["ended", "help", "help", "other"], []]);
-});
-
 test("a message is built from its chunks without a copy for each", async () => {
   const copies = vi.spyOn(globalThis, "structuredClone");
   const deltas = Array.from({ length: 100 }, () => ({ type: "text-delta", id: "a", delta: "x" }));

@@ -6,8 +6,11 @@ import { after } from "../src/async/timers.js";
 // Fake timers may replace it later. Received bytes must be copied by the end of the tick, since the real next turn frees them.
 const { nextTick } = process;
 
-/** Gives a function that collects actions, which all run when `schedule` calls back. */
-function collecting(schedule: (runAll: () => void) => unknown): (action: () => void) => void {
+/** How many participants' links write together, in a process that has many. */
+const LINKS_PER_FLUSH = 16;
+
+/** Gives a function that collects actions, which all run when `schedule` calls back. It is told each new count. */
+function collecting(schedule: (runAll: () => void, count: number) => unknown): (action: () => void) => void {
   let actions: (() => void)[] = [];
   const runAll = (): void => {
     const due = actions;
@@ -23,9 +26,7 @@ function collecting(schedule: (runAll: () => void) => unknown): (action: () => v
       }
     }
   };
-  return (action) => {
-    if (actions.push(action) === 1) schedule(runAll);
-  };
+  return (action) => void schedule(runAll, actions.push(action));
 }
 
 const settled = Promise.resolve();
@@ -35,7 +36,19 @@ export const clock: Clock = {
   wall: () => Date.now(),
   after,
   // A `nextTick` that is queued from a microtask runs when no microtask is left, so a generator's burst is whole.
-  defer: collecting((runAll) => settled.then(() => nextTick(runAll))),
-  next: collecting(setImmediate),
+  defer: collecting((runAll, count) => count === 1 && settled.then(() => nextTick(runAll))),
+  next: collecting((runAll, count) => count === 1 && setImmediate(runAll)),
   random: Math.random,
+};
+
+/**
+ * A turn can read hundreds of sockets. If all their links wrote only after that, the server would wait meanwhile, and each
+ * link would have left the processor's cache. The server's own links do wait, since they collect frames from many sockets.
+ */
+export const participantClock: Clock = {
+  soon: collecting((runAll, count) => {
+    if (count === 1) clock.next(runAll);
+    else if (count === LINKS_PER_FLUSH) clock.defer(runAll);
+  }),
+  ...clock,
 };

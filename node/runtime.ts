@@ -2,7 +2,7 @@
 import { Packr } from "msgpackr/pack";
 import type { Pack } from "../protocol/wire/envelope.js";
 import type { Runtime } from "../src/room/runtime.js";
-import { clock } from "./clock.js";
+import { participantClock } from "./clock.js";
 import { validator } from "./schema/validator.js";
 import { loadTracing } from "./tracing/load.js";
 
@@ -15,7 +15,7 @@ export const pack: Pack = (value, lent) => (lent ? packr.pack(value) : new Uint8
 let serving: ReturnType<Runtime["serving"]> | undefined;
 
 export const runtime: Runtime = {
-  clock,
+  clock: participantClock,
   pack,
   validator,
   allocate: (size) => (size < 4096 ? new Uint8Array(size) : new Uint8Array(Buffer.allocUnsafeSlow(size).buffer)),

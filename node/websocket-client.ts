@@ -8,6 +8,7 @@ import { NO_BYTES } from "../protocol/primitives/bytes.js";
 import { SUBPROTOCOL } from "../protocol/wire/frames.js";
 import type { SocketEvents } from "../src/room/transport.js";
 import { proxyFor, tunnel } from "./http/outgoing-proxy.js";
+import { SHARED_READ } from "./shared-read.js";
 import { type Recipient, WEBSOCKET_OPTIONS, WebSocketAdapter } from "./websocket.js";
 
 export interface DialOptions {
@@ -52,7 +53,11 @@ export class WebSocketClient implements Socket, Recipient {
     const proxy = agent ? undefined : proxyFor(address);
     const dialing = new AbortController();
     // Also for ws://, where Node's agent would ask the proxy to pass an upgrade on, which many do not.
-    const route = proxy ? { createConnection: tunnel(proxy, address, dialing.signal) } : { agent };
+    const route = proxy
+      ? { createConnection: tunnel(proxy, address, dialing.signal) }
+      : agent
+        ? { agent }
+        : { onread: SHARED_READ };
     const ws = new WebSocket(url, SUBPROTOCOL, { ...WEBSOCKET_OPTIONS, headers, ...route } as ClientOptions);
     if (proxy) ws.once("close", () => dialing.abort());
     this.#ws = ws;

@@ -2,7 +2,8 @@ import { createHash, hash as hashOnce } from "node:crypto";
 
 /** The first 128 bits of SHA-256, in hexadecimal so that it is safe in a path and after a command-line flag. */
 export function hash(data: Uint8Array | string): string {
-  return hashOnce("sha256", data, "hex").slice(0, 32);
+  // A slice of the whole digest's text would keep all of that alive, with every participant's id.
+  return hashOnce("sha256", data, "buffer").toString("hex", 0, 16);
 }
 
 /** All of SHA-256, in hexadecimal. */

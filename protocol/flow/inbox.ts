@@ -1,4 +1,4 @@
-import { type Block, ByteQueue } from "../primitives/byte-queue.js";
+import { ByteQueue } from "../primitives/byte-queue.js";
 import { readText, readU16, readU32 } from "../primitives/bytes.js";
 import type { Clock } from "../primitives/clock.js";
 import { ProtocolError } from "../values/errors.js";
@@ -142,14 +142,10 @@ export class Inbox {
   #readHead(): Head | undefined {
     const bytes = this.#bytes;
     if (bytes.length < RECORD_HEADER_BYTES) return undefined;
-    const first = bytes.first as Block;
-    const isWhole = first.end - first.start >= RECORD_HEADER_BYTES;
-    if (!isWhole) bytes.copyTo(header, 0, 0, RECORD_HEADER_BYTES);
-    const source = isWhole ? first.bytes : header;
-    const at = isWhole ? first.start : 0;
-    const kind = source[at] as number;
-    const labelSize = readU16(source, at + 1);
-    const size = readU32(source, at + 3);
+    bytes.copyTo(header, 0, 0, RECORD_HEADER_BYTES);
+    const kind = header[0] as number;
+    const labelSize = readU16(header, 1);
+    const size = readU32(header, 3);
     const prefix = RECORD_HEADER_BYTES + labelSize;
     if (prefix > header.length) throw new ContentFault("is a malformed content");
     checkSize(size, this.#resources.limits);

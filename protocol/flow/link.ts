@@ -20,7 +20,7 @@ export interface Socket {
 }
 
 /** A long burst goes on in parts, so that the next process works on one part while this one works on the next. */
-const FRAMES_PER_MESSAGE = 96;
+const FRAMES_PER_MESSAGE = 86;
 
 /** Where a participant's frames go out: a socket's link, or one room's channel of a service's. */
 export interface Link {
@@ -120,7 +120,8 @@ export class SocketLink implements Link {
 
   /** Not at the end of this tick: under load, the sockets and timers that are due bring more frames for the same write. */
   #wake(state: "late" | "due" = "due"): void {
-    if (this.#state === "idle") this.#clock.next(() => this.#endTurn());
+    const clock = this.#clock;
+    if (this.#state === "idle") (clock.soon ?? clock.next)(() => this.#endTurn());
     if (this.#state !== "stopped") this.#state = state;
   }
 

@@ -23,7 +23,8 @@ export class Outbox implements Puller {
   #awaited = -1;
   /** Kept bytes that were produced on demand. */
   #demanded = 0;
-  #lastSize = Infinity;
+  /** Its last content was small, so its next is expected to be. */
+  #isSmall = false;
   #pull: "none" | "ahead" | "counted" | "demanded" = "none";
   #wake: (() => void) | undefined;
   readonly #bytes = new ByteQueue();
@@ -41,7 +42,7 @@ export class Outbox implements Puller {
   set account(account: Account) {
     this.#account.kept -= this.#bytes.length;
     account.kept += this.#bytes.length;
-    this.#budget.demand(this.#account, -this.#demanded);
+    if (this.#demanded > 0) this.#budget.demand(this.#account, -this.#demanded);
     this.#demanded = 0;
     this.#account = account;
   }
@@ -64,7 +65,7 @@ export class Outbox implements Puller {
     if (this.end >= this.limit) return "wait";
     const pressed = this.#budget.pressed;
     if (pressed && this.#awaited !== this.end) return "ask";
-    const counted = pressed || this.#lastSize > INITIAL_CREDIT;
+    const counted = pressed || !this.#isSmall;
     if (counted && !this.#budget.startPull(this)) return "wait";
     this.#pull = pressed ? "demanded" : counted ? "counted" : "ahead";
     return "pull";
@@ -86,7 +87,7 @@ export class Outbox implements Puller {
     const before = this.#bytes.length;
     writeRecord(this.#bytes, content);
     const size = this.#bytes.length - before;
-    this.#lastSize = size;
+    this.#isSmall = size <= INITIAL_CREDIT;
     this.end += size;
     budget.kept += size;
     this.#account.kept += size;

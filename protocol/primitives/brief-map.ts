@@ -37,8 +37,8 @@ export class BriefMap<Key, Value> {
     return true;
   }
 
-  /** In the order in which they came. Of those that come or go meanwhile, it may give any. */
-  values(): IterableIterator<Value> {
-    return this.#map.values();
+  /** In the order in which they came. One that goes meanwhile is left out, and one that comes may be. */
+  *values(): Generator<Value> {
+    for (const [key, value] of this.#map) if (this.#map.has(key)) yield value;
   }
 }

@@ -10,6 +10,8 @@ export interface Clock {
   defer(action: () => void): void;
   /** Runs `action` in the next tick, so that timers and sockets get their turn first. */
   next(action: () => void): void;
+  /** In place of `next` for a link's write: it may also run at the end of this tick. */
+  soon?(action: () => void): void;
   /** From 0 up to 1. */
   random(): number;
 }

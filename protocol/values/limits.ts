@@ -136,7 +136,8 @@ export function checkNumber(name: string, value: unknown, least = 0): void {
 }
 
 /** The defaults with the user's changes. A misspelled or senseless limit throws. */
-export function resolveLimits<T extends object>(defaults: T, changes: Partial<T> = {}): T {
+export function resolveLimits<T extends object>(defaults: T, changes?: Partial<T>): T {
+  if (changes === undefined) return defaults;
   const limits = { ...defaults };
   for (const name of Object.keys(changes) as (keyof T & string)[]) {
     if (!(name in defaults)) throw new TypeError(`No limit is named ${name}. Try ${Object.keys(defaults).join(", ")}.`);

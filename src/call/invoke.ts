@@ -1,5 +1,7 @@
 // What is behind `room.call` and `room.stream`. The user's middleware runs outermost, retries inside it, and each attempt is
 // one `OutgoingCall`.
+import type { Limits } from "../../protocol/values/limits.js";
+import type { Content } from "../../protocol/wire/records.js";
 import { leavable } from "../async/leavable.js";
 import { runAround } from "../async/middleware.js";
 import type { CallMiddleware, CallOptions } from "../toolkit/call-options.js";
@@ -29,6 +31,86 @@ export interface KeyedCalls {
 
 const NO_OPTIONS: CallOptions = {};
 
+const contentValue = (content: Content): unknown => content.value;
+
+function begin(call: OutgoingCall, input: unknown, parent: AbortSignal | undefined, retry?: Retry): OutgoingCall {
+  if (retry) retry.start(call, input, parent);
+  else call.start(input, parent);
+  return call;
+}
+
+/** Makes calls as they are given, with as many attempts as they ask for. */
+class PlainInvoker implements Invoker {
+  readonly #caller: Caller;
+
+  constructor(caller: Caller) {
+    this.#caller = caller;
+  }
+
+  call(name: string, input?: unknown, options = NO_OPTIONS, parent?: AbortSignal): Promise<unknown> {
+    if (!options?.retry) return this.#callOnce(name, input, options, parent);
+    const retry = new Retry(this.#caller, options.retry);
+    input = snapshot(input);
+    const attempt = (): Promise<unknown> =>
+      this.#callOnce(name, input, options, parent, retry).catch((error) => {
+        retry.failed(error);
+        return attempt();
+      });
+    return attempt();
+  }
+
+  stream(name: string, input?: unknown, options = NO_OPTIONS, parent?: AbortSignal): AsyncGenerator<unknown, void> {
+    input = snapshot(input);
+    const streamOnce = (retry?: Retry) =>
+      readAll(
+        () => begin(new OutgoingCall(this.#caller, name, options, undefined), input, parent, retry),
+        contentValue,
+      );
+    if (!options?.retry) return streamOnce();
+    const retry = new Retry(this.#caller, options.retry);
+    return relay(async function* (opened) {
+      for (;;) {
+        const items = opened(streamOnce(retry));
+        const first = await items.next().catch((error) => retry.failed(error));
+        if (!first) continue;
+        if (!first.done) yield first.value;
+        return yield* items;
+      }
+    });
+  }
+
+  #callOnce(name: string, input: unknown, options: CallOptions, parent?: AbortSignal, retry?: Retry): Promise<unknown> {
+    return new Promise((resolve, reject) =>
+      begin(new OutgoingCall(this.#caller, name, options, { resolve, reject }), input, parent, retry),
+    );
+  }
+}
+
+/** Hands the calls that have a key to `keyed`, and the rest straight on. */
+class KeyingInvoker implements Invoker {
+  readonly #plain: Invoker;
+  readonly #limits: Limits;
+  readonly #keyed: () => Promise<KeyedCalls>;
+
+  constructor(plain: Invoker, limits: Limits, keyed: () => Promise<KeyedCalls>) {
+    this.#plain = plain;
+    this.#limits = limits;
+    this.#keyed = keyed;
+  }
+
+  call(name: string, input?: unknown, options?: CallOptions, parent?: AbortSignal): Promise<unknown> {
+    if (options?.key === undefined) return this.#plain.call(name, input, options, parent);
+    input = captureInput(input, this.#limits);
+    return this.#keyed().then((calls) => calls.call(this.#plain, name, input, options, parent));
+  }
+
+  stream(name: string, input?: unknown, options?: CallOptions, parent?: AbortSignal): AsyncGenerator<unknown, void> {
+    if (options?.key === undefined) return this.#plain.stream(name, input, options, parent);
+    input = captureInput(input, this.#limits);
+    return relay(async (opened) => opened((await this.#keyed()).stream(this.#plain, name, input, options, parent)));
+  }
+}
+
 export function createInvoker(
   caller: Caller,
   given: readonly CallMiddleware[] = [],
@@ -37,60 +119,8 @@ export function createInvoker(
   const { tracing, limits } = caller.resources;
   // Innermost, so that the span has the name that is really called, and nothing replaces the `meta` with its trace.
   const middleware = tracing ? [...given, tracing.aroundCall] : given;
-  const begin = (call: OutgoingCall, input: unknown, parent: AbortSignal | undefined, retry?: Retry): OutgoingCall => {
-    if (retry) retry.start(call, input, parent);
-    else call.start(input, parent);
-    return call;
-  };
-  const callOnce = (name: string, input: unknown, options: CallOptions, parent?: AbortSignal, retry?: Retry) =>
-    new Promise((resolve, reject) =>
-      begin(new OutgoingCall(caller, name, options, { resolve, reject }), input, parent, retry),
-    );
-  const streamOnce = (name: string, input: unknown, options: CallOptions, parent?: AbortSignal, retry?: Retry) =>
-    readAll(
-      () => begin(new OutgoingCall(caller, name, options, undefined), input, parent, retry),
-      (content) => content.value,
-    );
-
-  const plain: Invoker = {
-    call(name, input, options = NO_OPTIONS, parent) {
-      if (!options?.retry) return callOnce(name, input, options, parent);
-      const retry = new Retry(caller, options.retry);
-      input = snapshot(input);
-      const attempt = (): Promise<unknown> =>
-        callOnce(name, input, options, parent, retry).catch((error) => {
-          retry.failed(error);
-          return attempt();
-        });
-      return attempt();
-    },
-    stream(name, input, options = NO_OPTIONS, parent) {
-      input = snapshot(input);
-      if (!options?.retry) return streamOnce(name, input, options, parent);
-      const retry = new Retry(caller, options.retry);
-      return relay(async function* (opened) {
-        for (;;) {
-          const items = opened(streamOnce(name, input, options, parent, retry));
-          const first = await items.next().catch((error) => retry.failed(error));
-          if (!first) continue;
-          if (!first.done) yield first.value;
-          return yield* items;
-        }
-      });
-    },
-  };
-  const direct: Invoker = {
-    call(name, input, options, parent) {
-      if (options?.key === undefined || !keyed) return plain.call(name, input, options, parent);
-      input = captureInput(input, limits);
-      return keyed().then((calls) => calls.call(plain, name, input, options, parent));
-    },
-    stream(name, input, options, parent) {
-      if (options?.key === undefined || !keyed) return plain.stream(name, input, options, parent);
-      input = captureInput(input, limits);
-      return relay(async (opened) => opened((await keyed()).stream(plain, name, input, options, parent)));
-    },
-  };
+  const plain = new PlainInvoker(caller);
+  const direct = keyed ? new KeyingInvoker(plain, limits, keyed) : plain;
   if (middleware.length === 0) return direct;
 
   return {

@@ -14,6 +14,9 @@ export interface ContentReader {
 
 type Step = IteratorResult<unknown, void>;
 
+/** Its generator brings all that one has beside `next`, `return` and `throw`, such as `Symbol.asyncDispose`. */
+async function* empty() {}
+
 const stepOf = (value: unknown): Step => ({ value, done: false });
 
 /** `start` runs at the first read. `accept` gives what the reader gets for a content, or a promise of it. */
@@ -70,8 +73,7 @@ export function readAll(
     return { value: await value, done: true };
   };
 
-  // The empty generator brings all else that one has, such as `Symbol.asyncDispose`.
-  return Object.assign((async function* () {})(), {
+  return Object.assign(empty(), {
     next,
     return: finish,
     throw: (error: unknown) => finish(undefined).then(() => fail(error)),

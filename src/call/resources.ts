@@ -24,9 +24,10 @@ export function createResources(
 ): CallResources {
   // A logger that throws must not keep a call from ending.
   const log = (level: keyof Logger) => (message: string) => callBack(() => logger[level](message), console.error);
+  // V8 gives an object that begins with a spread and then gains fields a shape of its own, which slows all that read it.
   return {
-    ...platform,
     limits,
+    ...platform,
     logger: { warn: log("warn"), error: log("error") },
     tracing,
     budget: new Budget(limits.maxBufferedBytes, platform.clock),

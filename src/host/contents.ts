@@ -1,6 +1,7 @@
 // Holds a tool's params, input and output to their specs. Each function gives a promise only if a schema is asynchronous.
 import { type FileContent, type JsonObject, json } from "../../protocol/values/content.js";
 import { ContentFault } from "../../protocol/values/json-value.js";
+import type { Limits } from "../../protocol/values/limits.js";
 import { type Content, type Encoded, encodeContent } from "../../protocol/wire/records.js";
 import { snapshot } from "../call/snapshot.js";
 import type { Execution } from "./execution.js";
@@ -27,13 +28,16 @@ export function validateSingleInput(validator: SpecValidator, content: Content |
 
 /** A bad item ends the execution, whatever the tool does with the error. */
 export function validateInputItem(execution: Execution, validator: SpecValidator, content: Content): unknown {
-  return catching(
-    () => validator.validate(content),
-    (fault) => {
-      execution.rejectInput(fault);
-      throw execution.signal.reason;
-    },
-  );
+  const reject = (fault: unknown): never => {
+    execution.rejectInput(fault);
+    throw execution.signal.reason;
+  };
+  try {
+    const value = validator.validate(content);
+    return value instanceof Promise ? value.catch(reject) : value;
+  } catch (fault) {
+    return reject(fault);
+  }
 }
 
 export function encodeOutput(
@@ -42,24 +46,30 @@ export function encodeOutput(
   value: unknown,
 ): Encoded | Promise<Encoded> {
   const { limits } = execution.context.resources;
-  const validate = (content: Encoded): Encoded | Promise<Encoded> => {
-    // The schema judges what the caller will get, and a Standard Schema's changes to it are what is sent.
-    const seen =
-      content.exact || !validator.checksValues
-        ? content
-        : { type: content.type, value: JSON.parse(content.data as string) };
-    const again = (passed: unknown) =>
-      passed === seen.value ? content : encodeContent(content.type === "json" ? json(passed) : passed, limits);
-    const passed = validator.validate(seen);
-    return passed instanceof Promise ? passed.then(again) : again(passed);
-  };
-  return catching(
-    () => {
-      const content = encodeContent(validator.mayWait ? snapshot(value) : value, limits);
-      return content instanceof Promise ? content.then(validate) : validate(content);
-    },
-    (fault) => rejectOutput(execution, fault),
-  );
+  let checked: Encoded | Promise<Encoded>;
+  try {
+    const content = encodeContent(validator.mayWait ? snapshot(value) : value, limits);
+    checked =
+      content instanceof Promise
+        ? content.then((read) => validateOutput(validator, read, limits))
+        : validateOutput(validator, content, limits);
+  } catch (fault) {
+    rejectOutput(execution, fault);
+  }
+  return checked instanceof Promise ? checked.catch((fault) => rejectOutput(execution, fault)) : checked;
+}
+
+/** The schema judges what the caller will get, and a Standard Schema's changes to it are what is sent. */
+function validateOutput(validator: SpecValidator, content: Encoded, limits: Limits): Encoded | Promise<Encoded> {
+  const seen =
+    content.exact || !validator.checksValues
+      ? content
+      : { type: content.type, value: JSON.parse(content.data as string) };
+  const passed = validator.validate(seen);
+  if (passed === seen.value) return content;
+  const encode = (value: unknown) =>
+    value === seen.value ? content : encodeContent(content.type === "json" ? json(value) : value, limits);
+  return passed instanceof Promise ? passed.then(encode) : encode(passed);
 }
 
 /** A bad output is the host's own fault, so its log hears of it too. */
@@ -67,14 +77,4 @@ export function rejectOutput(execution: Execution, fault: unknown): never {
   const error = execution.contentError(fault, "output");
   if (!execution.ended) execution.warn(error.message);
   throw error;
-}
-
-/** Hands what `action` throws, at once or later, to `fail`. */
-function catching<T>(action: () => T | Promise<T>, fail: (fault: unknown) => never): T | Promise<T> {
-  try {
-    const result = action();
-    return result instanceof Promise ? result.catch(fail) : result;
-  } catch (fault) {
-    return fail(fault);
-  }
 }

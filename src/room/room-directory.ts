@@ -81,7 +81,7 @@ export class RoomDirectory implements Directory<OutgoingCall> {
     let chosen = this.#choices.get(name);
     if (!chosen || chosen.id !== id || chosen.subject !== subject) {
       chosen = { id, subject, found: choose(catalog, name, this.choiceOf(options)) };
-      // Only names that exist are kept, so the catalog bounds the cache.
+      // A name that nobody has is not kept, so calls cannot grow the cache without end.
       if (typeof chosen.found !== "function") this.#choices.set(name, chosen);
     }
     return chosen.found;

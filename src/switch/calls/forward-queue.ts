@@ -74,7 +74,8 @@ export class ForwardQueue {
   }
 
   count(bytes: number): void {
-    if (this.#closed) return;
+    // Subtracting nothing gives -0, after which V8 would keep each of these counts as a float of its own.
+    if (this.#closed || bytes === 0) return;
     this.bytes += bytes;
     this.to.queuedBytes += bytes;
     charge(this.to.member.usage, this.to.room.shared, bytes);

@@ -1,7 +1,8 @@
 // Where offered tools come from, in the shape that `agentTools` reads.
 import { splitName } from "../../protocol/values/names.js";
 import type { AnyToolkit, CallOptions, Room, RoomToolkit, Toolkit } from "../../src/index.js";
-import { compiledOf, isToolkit } from "../../src/toolkit/define-toolkit.js";
+import { compiledOf } from "../../src/toolkit/compiled-of.js";
+import { isToolkit } from "../../src/toolkit/define-toolkit.js";
 import { versionsOf } from "../../src/toolkit/live.js";
 import { bridged } from "./model-context.js";
 

@@ -46,6 +46,8 @@ export class Budget {
   #reserved = 0;
   /** Outgoing bytes that are not yet confirmed. */
   kept = 0;
+  /** How many calls have begun. */
+  calls = 0;
   #demanded = 0;
   readonly #reservations = new Set<Reservation>();
   readonly #pullers = new Set<Puller>();

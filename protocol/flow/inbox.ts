@@ -65,6 +65,7 @@ export class Inbox {
   constructor(resources: Resources, owner: InboxOwner) {
     this.#resources = resources;
     this.#owner = owner;
+    resources.budget.calls++;
   }
 
   /** The reader has taken every byte that came. */
@@ -188,7 +189,7 @@ export class Inbox {
     this.#window ??= new CreditWindow();
     // Credit that was given cannot be taken back, so the loan always covers it.
     const wanted = Math.floor(
-      Math.max(this.#window.next(from, this.limit, clock.now()), this.limit - from, INITIAL_CREDIT),
+      Math.max(this.#window.next(from, this.limit, clock.now(), budget.calls), this.limit - from, INITIAL_CREDIT),
     );
     const change = wanted - INITIAL_CREDIT - this.#loan;
     if (change > 0) this.#loan += budget.lend(change, false);

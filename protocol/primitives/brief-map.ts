@@ -30,9 +30,8 @@ export class BriefMap<Key, Value> {
     const map = this.#map;
     if (!map.delete(key)) return false;
     if (++this.#deleted > Math.max(RENEW_AFTER, 2 * map.size)) {
-      this.#map = new Map();
+      this.#map = new Map(map);
       this.#deleted = 0;
-      map.forEach((value, each) => void this.#map.set(each, value));
     }
     return true;
   }

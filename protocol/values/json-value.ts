@@ -1,3 +1,4 @@
+import { encodeText } from "../primitives/bytes.js";
 import { isBytes, isRecord, type JsonObject } from "./content.js";
 import { type Issue, ProtocolError } from "./errors.js";
 import { DEFAULT_LIMITS } from "./limits.js";
@@ -104,8 +105,7 @@ export function encodeSmallObject(value: unknown, name: string): string {
   if (!isRecord(value)) throw new ContentFault(`has ${name} that is not an object`);
   checkJson({ [name]: value }, DEFAULT_LIMITS.maxDepth);
   const text = JSON.stringify(value);
-  if (text.length * 3 <= MAX_SMALL_JSON_BYTES || new TextEncoder().encode(text).length <= MAX_SMALL_JSON_BYTES)
-    return text;
+  if (text.length * 3 <= MAX_SMALL_JSON_BYTES || encodeText(text).length <= MAX_SMALL_JSON_BYTES) return text;
   throw new ContentFault(`has ${name} of over ${MAX_SMALL_JSON_BYTES} bytes`, undefined, true);
 }
 

@@ -1,6 +1,5 @@
 // What is behind `room.call` and `room.stream`. The user's middleware runs outermost, retries inside it, and each attempt is
 // one `OutgoingCall`.
-import type { Limits } from "../../protocol/values/limits.js";
 import type { Content } from "../../protocol/wire/records.js";
 import { leavable } from "../async/leavable.js";
 import { runAround } from "../async/middleware.js";
@@ -39,15 +38,22 @@ function begin(call: OutgoingCall, input: unknown, parent: AbortSignal | undefin
   return call;
 }
 
-/** Makes calls as they are given, with as many attempts as they ask for. */
-class PlainInvoker implements Invoker {
+/** Makes calls as they are given, with as many attempts as they ask for. Those with a key go by way of `keyed`, if it has that. */
+class DirectInvoker implements Invoker {
   readonly #caller: Caller;
+  readonly #keyed: (() => Promise<KeyedCalls>) | undefined;
 
-  constructor(caller: Caller) {
+  constructor(caller: Caller, keyed?: () => Promise<KeyedCalls>) {
     this.#caller = caller;
+    this.#keyed = keyed;
   }
 
   call(name: string, input?: unknown, options = NO_OPTIONS, parent?: AbortSignal): Promise<unknown> {
+    const keyed = this.#keyed;
+    if (options?.key !== undefined && keyed) {
+      input = captureInput(input, this.#caller.resources.limits);
+      return keyed().then((calls) => calls.call(new DirectInvoker(this.#caller), name, input, options, parent));
+    }
     if (!options?.retry) return this.#callOnce(name, input, options, parent);
     const retry = new Retry(this.#caller, options.retry);
     input = snapshot(input);
@@ -60,6 +66,13 @@ class PlainInvoker implements Invoker {
   }
 
   stream(name: string, input?: unknown, options = NO_OPTIONS, parent?: AbortSignal): AsyncGenerator<unknown, void> {
+    const keyed = this.#keyed;
+    if (options?.key !== undefined && keyed) {
+      input = captureInput(input, this.#caller.resources.limits);
+      return relay(async (opened) =>
+        opened((await keyed()).stream(new DirectInvoker(this.#caller), name, input, options, parent)),
+      );
+    }
     input = snapshot(input);
     const streamOnce = (retry?: Retry) =>
       readAll(
@@ -86,41 +99,15 @@ class PlainInvoker implements Invoker {
   }
 }
 
-/** Hands the calls that have a key to `keyed`, and the rest straight on. */
-class KeyingInvoker implements Invoker {
-  readonly #plain: Invoker;
-  readonly #limits: Limits;
-  readonly #keyed: () => Promise<KeyedCalls>;
-
-  constructor(plain: Invoker, limits: Limits, keyed: () => Promise<KeyedCalls>) {
-    this.#plain = plain;
-    this.#limits = limits;
-    this.#keyed = keyed;
-  }
-
-  call(name: string, input?: unknown, options?: CallOptions, parent?: AbortSignal): Promise<unknown> {
-    if (options?.key === undefined) return this.#plain.call(name, input, options, parent);
-    input = captureInput(input, this.#limits);
-    return this.#keyed().then((calls) => calls.call(this.#plain, name, input, options, parent));
-  }
-
-  stream(name: string, input?: unknown, options?: CallOptions, parent?: AbortSignal): AsyncGenerator<unknown, void> {
-    if (options?.key === undefined) return this.#plain.stream(name, input, options, parent);
-    input = captureInput(input, this.#limits);
-    return relay(async (opened) => opened((await this.#keyed()).stream(this.#plain, name, input, options, parent)));
-  }
-}
-
 export function createInvoker(
   caller: Caller,
   given: readonly CallMiddleware[] = [],
   keyed?: () => Promise<KeyedCalls>,
 ): Invoker {
-  const { tracing, limits } = caller.resources;
+  const { tracing } = caller.resources;
   // Innermost, so that the span has the name that is really called, and nothing replaces the `meta` with its trace.
   const middleware = tracing ? [...given, tracing.aroundCall] : given;
-  const plain = new PlainInvoker(caller);
-  const direct = keyed ? new KeyingInvoker(plain, limits, keyed) : plain;
+  const direct = new DirectInvoker(caller, keyed);
   if (middleware.length === 0) return direct;
 
   return {

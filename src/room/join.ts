@@ -54,7 +54,9 @@ export async function join(runtime: Runtime, transport: Transport, options: Conn
  * looks a tool up first, and so makes no call if it is missing.
  */
 export function reportMiss(room: Room, name: string, to?: Address): void {
-  JoinedRoom.reportMiss(room, name, to);
+  const membership = JoinedRoom.membershipOf(room);
+  if (!membership) throw new TypeError("reportMiss takes a room that connect gave, and a tool's name.");
+  membership.directory.missed(name, "not_found", undefined, to);
 }
 
 /** The user's side of a membership: its methods, its events, and waiting for things to happen in it. */
@@ -104,9 +106,8 @@ export class JoinedRoom implements Omit<Room, keyof AsyncDisposable> {
     });
   }
 
-  static reportMiss(room: object, name: string, to: Address | undefined): void {
-    if (!(#membership in room)) throw new TypeError("reportMiss takes a room that connect gave, and a tool's name.");
-    room.#membership.directory.missed(name, "not_found", undefined, to);
+  static membershipOf(room: object): Membership | false {
+    return #membership in room && room.#membership;
   }
 
   get name(): string {

@@ -14,7 +14,7 @@ import type { HostMemory } from "../host/host-memory.js";
 import { HostedToolkit } from "../host/hosted-toolkit.js";
 import { runnableOf } from "../host/runnable.js";
 import type { Slots } from "../host/slots.js";
-import { compiledOf } from "../toolkit/define-toolkit.js";
+import { compiledOf } from "../toolkit/compiled-of.js";
 import type { ToolDescription, ToolkitDescription } from "../toolkit/description.js";
 import type { Hosted, HostOptions, LeaveOptions } from "../toolkit/host-options.js";
 import { versionsOf } from "../toolkit/live.js";

@@ -4,19 +4,11 @@ import type { AnyToolkit, Contract, DefineToolkit, ToolkitDefinition, ToolkitOpt
 
 // Registered, so that a toolkit made with another copy of the package, as `toolroom host` may meet, can be hosted.
 const TOOLKIT = Symbol.for("toolroom.toolkit");
-const compiledToolkits = new WeakMap<object, CompiledToolkit>();
+export const compiledToolkits = new WeakMap<object, CompiledToolkit>();
 
 /** Whether `toolkit()` made this value, in this copy of the package or another. */
 export function isToolkit(value: unknown): value is AnyToolkit {
   return value instanceof Object && TOOLKIT in value;
-}
-
-export function compiledOf(kit: AnyToolkit): CompiledToolkit {
-  if (!isToolkit(kit))
-    throw new TypeError("That is no toolkit. Make one with toolkit({ name, tools }), or await its promise.");
-  const compiled = compiledToolkits.get(kit) ?? compileToolkit(kit);
-  compiledToolkits.set(kit, compiled);
-  return compiled;
 }
 
 /** Checks a toolkit's description, which `toolkit(contract, handlers)` implements and `room.toolkit(contract)` calls. */

@@ -10,13 +10,10 @@ import { InputFingerprint, sortedJson } from "../call/input-print.js";
 import { randomId } from "../call/random-id.js";
 import { roomScope } from "../toolkit/room-scope.js";
 import { Execution } from "./execution.js";
+import { KeptOutcomes } from "./kept-outcomes.js";
 import { type Answer, type Kept, readKept, STORE_PREFIX, writeKept } from "./stored-keys.js";
 
 export const DEFAULT_KEY_TTL = 600_000;
-
-interface Entry extends Kept {
-  readonly expiresAt: number;
-}
 
 /** What tells one input from another under a key. The order of an object's fields does not. */
 function fingerprint({ type, value }: Content, params: unknown, limits: Limits): string {
@@ -107,10 +104,6 @@ function claimAtKeeper(
   return { reply, settle };
 }
 
-function sizeOf(answer: Answer | undefined): number {
-  return answer?.content ? answer.content.data.length : answer ? JSON.stringify(answer).length : 0;
-}
-
 /** The tool may reuse the buffer of its result. */
 function withOwnBytes(answer: Answer): Answer {
   if (!answer.content) return answer;
@@ -131,11 +124,7 @@ export class KeyTable {
   readonly #running = new Map<string, Execution>();
   /** Keys that are being given back, their tool not having started. A new claim waits for that, or would find them taken. */
   readonly #freeing = new Map<string, Promise<unknown>>();
-  /** Oldest first. */
-  readonly #kept = new Map<string, Entry>();
-  /** The entries that still have their answer. Room is made by dropping answers, so that their keys still hold. */
-  readonly #answered = new Set<Entry>();
-  #bytes = 0;
+  readonly #kept = new KeptOutcomes();
 
   /** It would join another execution or repeat an outcome, and so needs no `concurrency` slot. */
   knows(execution: Execution): boolean {
@@ -176,7 +165,7 @@ export class KeyTable {
         const started =
           execution.state === "running" || (!execution.repeatOnly && (answer.outcome?.started ?? "yes") !== "no");
         this.#running.delete(id);
-        if (started) this.#keep(execution, id, ttl, { input, answer: withOwnBytes(answer) });
+        if (started) this.#kept.keep(id, { input, answer: withOwnBytes(answer) }, ttl, execution.context.resources);
         const settled = Promise.allSettled([started && save(answer), atKeeper?.settle(started)]);
         if (!started && atKeeper) this.#noteFreeing(id, settled);
         return settled;
@@ -233,9 +222,8 @@ export class KeyTable {
     void settled.then(() => this.#freeing.get(id) === settled && this.#freeing.delete(id));
   }
 
-  #find({ context }: Execution, id: string): Execution | Entry | undefined {
-    const entry = this.#kept.get(id);
-    return this.#running.get(id) ?? (entry && entry.expiresAt > context.resources.clock.now() ? entry : undefined);
+  #find({ context }: Execution, id: string): Execution | Kept | undefined {
+    return this.#running.get(id) ?? this.#kept.get(id, context.resources);
   }
 
   #share(execution: Execution, input: string, known: Execution | Kept): void {
@@ -254,35 +242,5 @@ export class KeyTable {
       const message = `${name} was started under this key, but its outcome is not kept: its host has gone, or it did not fit in maxKeys or maxKeptBytes (${limit}).`;
       execution.repeat({ outcome: { code: "lost", message, started: "maybe" } });
     }
-  }
-
-  #keep({ context }: Execution, id: string, ttl: number, { input, answer }: Kept): void {
-    const { clock, limits } = context.resources;
-    const entry: Entry = { input, answer, expiresAt: clock.now() + ttl };
-    this.#drop(id);
-    this.#kept.set(id, entry);
-    this.#answered.add(entry);
-    this.#bytes += sizeOf(answer);
-    if (sizeOf(answer) > limits.maxKeptBytes) this.#dropAnswer(entry);
-    for (const [oldest, { expiresAt }] of this.#kept) {
-      if (expiresAt > clock.now() && this.#kept.size <= limits.maxKeys) break;
-      this.#drop(oldest);
-    }
-    for (const oldest of this.#answered) {
-      if (this.#bytes <= limits.maxKeptBytes) break;
-      this.#dropAnswer(oldest);
-    }
-  }
-
-  #drop(id: string): void {
-    const entry = this.#kept.get(id);
-    if (entry) this.#dropAnswer(entry);
-    this.#kept.delete(id);
-  }
-
-  #dropAnswer(entry: Entry): void {
-    this.#bytes -= sizeOf(entry.answer);
-    this.#answered.delete(entry);
-    entry.answer = undefined;
   }
 }

@@ -11,7 +11,8 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { startCluster } from "../support/cluster.js";
 import { startNginx } from "../support/nginx.js";
-import { gate, startServer } from "../support/server.js";
+import { startServer } from "../support/server.js";
+import { uploadReader } from "../support/upload.js";
 
 const PIECE = randomBytes(1 << 20);
 /** More than the sockets and the call's credit hold together. */
@@ -132,18 +133,8 @@ test("an upload or an answer that breaks off does not look whole", async () => {
   broken.request.write("yz");
   await expect(answer).rejects.toThrow("aborted");
 
-  const [begun, ended] = [gate(), gate()];
-  async function run(items) {
-    try {
-      for await (const _ of items) begun.open();
-      ended.open("whole");
-    } catch (error) {
-      ended.open(error.code);
-    }
-  }
-  await (await join({ host: ["j"] })).host(
-    toolkit({ name: "j", tools: { read: tool({ input: stream("binary"), run }) } }),
-  );
+  const { read, begun, ended } = uploadReader();
+  await (await join({ host: ["j"] })).host(toolkit({ name: "j", tools: { read } }));
   const { request, response } = post("j.read");
   response.catch(() => {});
   request.write("x");

@@ -4,10 +4,11 @@ import http from "node:http";
 import http2 from "node:http2";
 import net from "node:net";
 import { json, text } from "node:stream/consumers";
-import { stream, tool, toolkit } from "toolroom";
+import { toolkit } from "toolroom";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { acceptHttp2 } from "../../../node/server/routing/http2.js";
-import { gate, startServer } from "../../support/server.js";
+import { startServer } from "../../support/server.js";
+import { uploadReader } from "../../support/upload.js";
 
 function send(url, headers) {
   const session = http2.connect(url).on("error", () => {});
@@ -53,16 +54,7 @@ test("a request passes the usual checks with its own address, and ends at a rese
     return socket.remoteAddress;
   }
   const { server, join, token } = await startServer({ clientAddress });
-  const [begun, ended] = [gate(), gate()];
-  async function run(items) {
-    try {
-      for await (const _ of items) begun.open();
-      ended.open("whole");
-    } catch (error) {
-      ended.open(error.code);
-    }
-  }
-  const read = tool({ input: stream("binary"), run });
+  const { read, begun, ended } = uploadReader();
   await (await join({ host: ["k"] })).host(toolkit({ name: "k", tools: { read } }));
   const [url, path] = [server.url.replace("ws", "http"), { ":path": "/rooms/demo/tools/k.read" }];
   const authorization = `Bearer ${await token({ call: ["*"] })}`;

@@ -19,8 +19,11 @@ export interface Socket {
   abort(): void;
 }
 
-/** A long burst goes on in parts, so that the next process works on one part while this one works on the next. */
-const FRAMES_PER_MESSAGE = 86;
+/**
+ * A long burst goes on in parts, so that the next process works on one part while this one works on the next. Each message
+ * costs as much as a dozen small calls, so this leaves a caller's own parts whole.
+ */
+const FRAMES_PER_MESSAGE = 256;
 
 /** Where a participant's frames go out: a socket's link, or one room's channel of a service's. */
 export interface Link {

@@ -21,6 +21,9 @@ const AGAIN_DELAY = 100;
 /** The queue waits for descriptions through this many changes, or a toolkit that keeps changing would hold up all others. */
 const MAX_CHANGES_HELD = 8;
 
+/** A burst of calls goes on in parts, so that the server and the host work on one part while the next is being made. */
+const CALLS_PER_MESSAGE = 64;
+
 /** A host that has been called, and its open calls in the order of their numbers. */
 export interface CalledHost {
   readonly id: string;
@@ -269,6 +272,7 @@ export class Caller {
     this.#open++;
     host.calls.set(++this.lastNumber, call);
     call.bind(host, this.lastNumber, tool, link);
+    if (this.#open >= CALLS_PER_MESSAGE && this.lastNumber % CALLS_PER_MESSAGE === 0) link.flush();
   }
 
   #unbind(call: OutgoingCall): void {

@@ -4,7 +4,7 @@ import type { OnReadOpts, Socket } from "node:net";
 
 const memory = new ArrayBuffer(65_536);
 
-/** For the option `onread`. The socket's readers get the same `data` events as without it. */
+/** For the option `onread`, whose callback Node calls on the socket. Its readers get the same `data` events as without it. */
 export const SHARED_READ: OnReadOpts = {
   buffer: new Uint8Array(memory),
   callback(this: Socket, size) {

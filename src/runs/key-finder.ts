@@ -208,11 +208,13 @@ export class KeyFinder {
 
   /** The keys that are taken, in the order of their addresses. */
   async #readAll(addresses: Map<string, KeyAddress>): Promise<TakenKey[]> {
-    const reads = [...addresses].map(async ([hash, under]) => {
-      const key = await this.#read(hash);
-      return key && this.describe(key, under);
+    const { store, name, shared } = this.#context;
+    const stored = await store.keys(name, [...addresses.keys()]);
+    const taken = [...addresses].flatMap(([hash, under]) => {
+      const key = stored.find((each) => each.hash === hash);
+      return key && key.expiresAt > shared.clock.wall() ? this.describe(key, under) : [];
     });
-    return (await Promise.all(reads)).filter((key) => key !== undefined);
+    return Promise.all(taken);
   }
 
   /** The run's lock is not taken, since `start` holds that of its own run. */

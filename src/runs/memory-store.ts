@@ -71,6 +71,10 @@ export class MemoryStore implements Store {
     return this.#room(room).keys.get(hash);
   }
 
+  async keys(room: string, hashes: readonly string[]): Promise<StoredKey[]> {
+    return hashes.flatMap((hash) => this.#room(room).keys.get(hash) ?? []);
+  }
+
   async pieces(room: string, id: string, part: Part, from: Position, bytes: number): Promise<Piece[]> {
     return piecesFrom(this.#room(room).pieces.get(id)?.[part] ?? [], from, bytes);
   }

@@ -156,6 +156,8 @@ export interface Store {
   write(room: string, change: Change): Promise<void>;
   run(room: string, id: string): Promise<StoredRun | undefined>;
   key(room: string, hash: string): Promise<StoredKey | undefined>;
+  /** Those of a few keys that it has, in any order. */
+  keys(room: string, hashes: readonly string[]): Promise<StoredKey[]>;
   /** In order, from the last piece that begins at or before `from`. It stops after the one with which they reach `bytes`. */
   pieces(room: string, id: string, part: Part, from: Position, bytes: number): Promise<Piece[]>;
   /** The highest `order` first, without those that are `uploading`. */

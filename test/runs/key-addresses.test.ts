@@ -115,12 +115,12 @@ test("a key is found though its host is replaced while the store is read", async
   place.isolate(first);
   await away;
   const run = await room.start("k.t", {}, { key: "x", to: { name: "w" } });
-  const { key } = MemoryStore.prototype;
+  const { keys } = MemoryStore.prototype;
   let replaced: Promise<unknown>;
-  const slow = vi.spyOn(MemoryStore.prototype, "key").mockImplementation(async function (...args) {
+  const slow = vi.spyOn(MemoryStore.prototype, "keys").mockImplementation(async function (...args) {
     replaced ??= join(WORKER);
     await replaced;
-    return key.apply(this, args);
+    return keys.apply(this, args);
   });
   onTestFinished(() => slow.mockRestore());
   const repeat = await room.start("k.t", {}, { key: "x", to: { subject: "svc" } });

@@ -50,6 +50,7 @@ export function storeSuite<S extends Store>(
       expect(await store.run("a", run.id)).toEqual(run);
       expect(await store.list("a", { limit: 1, key: "" })).toEqual([run]);
       expect(await store.key("a", "h")).toEqual(key);
+      expect([await store.keys("a", ["other", "h"]), await store.keys("b", ["h"])]).toEqual([[key], []]);
     });
 
     test("a write replaces, and a drop removes a run with its pieces", async () => {

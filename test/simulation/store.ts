@@ -70,7 +70,7 @@ export function slowStore(world: World, machine: Machine, random: Random, free: 
       if (error) throw error;
       return result;
     };
-  const reads = ["run", "key", "pieces", "list", "queued", "overdue", "open", "roomsOf", "sweep"] as const;
+  const reads = ["run", "key", "keys", "pieces", "list", "queued", "overdue", "open", "roomsOf", "sweep"] as const;
   return {
     ...Object.fromEntries(reads.map((method) => [method, read(method)])),
     write: (room, change) =>

@@ -45,7 +45,7 @@ export function breakableStore() {
     if (faults.lands) await write();
     refuse();
   });
-  for (const method of ["run", "key", "pieces", "list", "queued"])
+  for (const method of ["run", "key", "keys", "pieces", "list", "queued"])
     spy(method, async (read) => (faults.reads ? refuse() : read()));
   return faults;
 }

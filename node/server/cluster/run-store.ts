@@ -140,6 +140,10 @@ export class RedisRunStore implements Store {
     return key ? parse(key) : undefined;
   }
 
+  async keys(room: string, hashes: readonly string[]): Promise<StoredKey[]> {
+    return (await Promise.all(hashes.map((hash) => this.key(room, hash)))).filter((key) => key !== undefined);
+  }
+
   async pieces(room: string, id: string, part: Part, from: Position, bytes: number): Promise<Piece[]> {
     const pieces: Piece[] = [];
     for (let wanted = Math.min(bytes, Number.MAX_SAFE_INTEGER); wanted > 0; ) {

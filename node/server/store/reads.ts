@@ -37,7 +37,7 @@ function listQuery({ subject, name, state, key }: RunFilter): string {
 }
 
 /** The reads that find what is in the journal. The others search the tables alone. */
-export const BY_NAME: readonly (keyof Reads)[] = ["run", "key", "pieces"];
+export const BY_NAME: readonly (keyof Reads)[] = ["run", "keys", "pieces"];
 
 export class Reads {
   readonly #database: Database;
@@ -54,10 +54,12 @@ export class Reads {
     return this.#journal.run(...names)?.run[4] ?? this.#database.get<[string]>(sql, ...names)?.[0];
   }
 
-  key(room: string, hash: string): string | undefined {
+  keys(room: string, hashes: readonly string[]): string[] {
     const sql = "SELECT body FROM keys WHERE room = ? AND hash = ?";
-    const names = [toColumn(room), toColumn(hash)] as const;
-    return this.#journal.key(...names)?.[3] ?? this.#database.get<[string]>(sql, ...names)?.[0];
+    return hashes.flatMap((hash) => {
+      const names = [toColumn(room), toColumn(hash)] as const;
+      return this.#journal.key(...names)?.[3] ?? this.#database.get<[string]>(sql, ...names)?.[0] ?? [];
+    });
   }
 
   pieces(room: string, id: string, part: Part, from: Position, bytes: number): Piece[] {

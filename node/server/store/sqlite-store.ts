@@ -68,8 +68,11 @@ export class SqliteStore implements Store {
   }
 
   async key(room: string, hash: string): Promise<StoredKey | undefined> {
-    const body = await this.#askIfPresent("key", room, hash);
-    return body && JSON.parse(body);
+    return (await this.keys(room, [hash]))[0];
+  }
+
+  async keys(room: string, hashes: readonly string[]): Promise<StoredKey[]> {
+    return (await this.#askIfPresent("keys", room, hashes))?.map((body) => JSON.parse(body)) ?? [];
   }
 
   async pieces(room: string, id: string, part: Part, { item, offset }: Position, bytes: number): Promise<Piece[]> {

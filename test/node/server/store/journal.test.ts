@@ -37,7 +37,8 @@ test("whenever the journal is moved or read again after a kill, the store has wh
     if (below(10) === 0) stage.tables.catchUp();
     for (const order of items.keys()) {
       const [id, hash] = [`r${order}`, `h${order}`];
-      const [run, key] = stage.serve(["run", "a", id], ["key", "a", hash]).map((body) => body && JSON.parse(body));
+      const [ofRun, [ofKey]] = stage.serve(["run", "a", id], ["keys", "a", [hash]]);
+      const [run, key] = [ofRun, ofKey].map((body) => body && JSON.parse(body));
       expect([run, key]).toEqual([await model.run("a", id), await model.key("a", hash)]);
       for (const part of ["output", "checkpoint"] as const) {
         const [pieces] = stage.serve(["pieces", "a", id, part, START, 1e9]);
@@ -59,8 +60,8 @@ test("a commit that fails leaves nothing in the journal's memory", async () => {
   database.run("CREATE TRIGGER full BEFORE INSERT ON journal BEGIN SELECT raise(FAIL, 'full'); END");
   const failed = serve(write({ run: runOf(1), dropKey: "h" }), write({ run: runOf(2), dropRun: "r1" }));
   expect(failed).toEqual([{ fault: expect.any(String) }, { fault: expect.any(String) }]);
-  const found = serve(["run", "a", "r1"], ["key", "a", "h"], ["run", "a", "r2"]);
-  expect(found).toEqual([JSON.stringify(queuedRun(1)), JSON.stringify(keyOf("h")), undefined]);
+  const found = serve(["run", "a", "r1"], ["keys", "a", ["h"]], ["run", "a", "r2"]);
+  expect(found).toEqual([JSON.stringify(queuedRun(1)), [JSON.stringify(keyOf("h"))], undefined]);
 });
 
 test("a journal that cannot be moved loses nothing, is still searched, and stops growing", async () => {

@@ -13,7 +13,7 @@ test("every query searches an index", async () => {
   const results = serve(
     ...filters.map((filter) => ["list", "a", filter]),
     ["run", "a", "r1"],
-    ["key", "a", "h"],
+    ["keys", "a", ["h"]],
     ["pieces", "a", "r1", "input", START, 9],
     ["queued", "a", ["math "], 0, 1],
     ["overdue", "a", 0, 1],

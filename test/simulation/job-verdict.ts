@@ -36,16 +36,22 @@ function callGaveKeyBack({ uses, entries }: Job, by: number): boolean {
   return !ranAsCall && uses.some(({ how, error, end }) => how === "call" && error && end <= by);
 }
 
+/** A run that waited for an absent host learns only there that a call has run under its key, and is not stored anew. */
+function repeatsACall({ job: { entries }, stored }: SyncedRun): boolean {
+  const onlyCallsRan = entries.length > 0 && entries.every(({ runId }) => !runId);
+  return stored.repeatsCall || (stored.placement.hostWasAbsent && onlyCallsRan);
+}
+
 function endingOf(world: World, { job, stored, since }: SyncedRun): string | undefined {
   const { plan } = job;
-  const { error, output, attempts, attempt, checkpoint, repeatsCall } = stored;
+  const { error, output, attempts, attempt, checkpoint } = stored;
   if (!error) return output.item === plan.output.sizes.length && plan.output.throwAt === undefined ? "done" : undefined;
   if (error.code === "planned" && output.item === plan.output.throwAt) return "the tool threw";
   if (error.code === "cancelled" && job.cancelled) return "cancelled";
   if (error.code === "timeout" && plan.asks.some(({ startTimeout }) => startTimeout === stored.startTimeout))
     return "not started in time";
   if (error.code !== "lost") return undefined;
-  if (repeatsCall) {
+  if (repeatsACall({ job, stored })) {
     if (callGaveKeyBack(job, since)) return "its call never started";
     const late = plan.asks.some(({ startTimeout }) => startTimeout === stored.startTimeout);
     return late || keyMayBeLost(world, job, since) ? "its call's outcome was lost" : undefined;

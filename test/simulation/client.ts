@@ -37,6 +37,8 @@ export class Client {
   readonly faults: Span[] = [];
   /** When it withdrew its toolkit, and when the drain ran out. */
   readonly withdrawals: Span[] = [];
+  /** For a service: each sleep of its room that lasted until the room was forgotten. */
+  readonly forgottenSleeps: Span[] = [];
   /** When its page was put away for the back button. */
   readonly hiddenAt: number[] = [];
   /** When it began to leave or crashed, and when that was sure to be over. */

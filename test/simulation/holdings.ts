@@ -95,6 +95,17 @@ export function checkMemory(world: World): void {
   }
 }
 
+/** A service that has sent `done` may forget its room. If that frame was lost with the host's link, nobody is left to say so. */
+export function holdsForForgottenRoom({ clients, scenario }: World): boolean {
+  const calls = clients.flatMap((client) => [...(hostOf(client)?.calls() ?? [])]);
+  return calls.some(({ state, caller, partedAt }) => {
+    const sleeps = clients.find(({ room }) => room?.self.id === caller.participant.id)?.forgottenSleeps ?? [];
+    return (
+      state === "answered" && sleeps.some(({ start, end }) => start < partedAt && partedAt < end + scenario.window)
+    );
+  });
+}
+
 /** The first thing that is still held for a call or a run. */
 export function heldForCalls(world: World): string | undefined {
   for (const client of world.clients) {

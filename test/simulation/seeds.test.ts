@@ -77,6 +77,8 @@ test.each([
   ["a service stays awake for a host that is away and holds an answer", 26_032],
   ["a report of slots that was made for an earlier connection leaves no run queued", 33_346],
   ["a nested call that finds a service full is told of maxHeldCalls", 41_350],
+  ["a run that waited for a replaced host does not repeat the work of a call under its key", 11_551],
+  ["an answer for a room that its service has forgotten is let go after the resume window", 54_256],
 ])("%s", async (_, seed) => {
   expect((await simulate(seed)).violation).toBeUndefined();
 });

@@ -19,10 +19,12 @@ export async function joinAsService(world: World, client: Client, runtime, trans
   let users = 0;
   const weaken = (target) => {
     world.count("service: its room sleeps");
+    const start = world.loop.time;
     const deref = () => {
       if (target && !keeps && users === 0 && !runsTool(world, client)) {
         world.note(`${client.name} forgets its room`);
         world.count("service: its room is forgotten");
+        client.forgottenSleeps.push({ start, end: world.loop.time });
         target = undefined;
       }
       return target;

@@ -37,7 +37,7 @@ import { STORE_RETRY } from "../../src/runs/live-runs.js";
 import { waitsForOthers } from "./call-plan.js";
 import { scheduleFaults } from "./faults.js";
 import { watchSlots } from "./free-slots.js";
-import { checkMemory, heldAfterClose, heldForCalls, stillRunning } from "./holdings.js";
+import { checkMemory, heldAfterClose, heldForCalls, holdsForForgottenRoom, stillRunning } from "./holdings.js";
 import { lastRightfulWait, readEverything, unfinished, unfinishedAmidFaults } from "./job-progress.js";
 import { scheduleJobs } from "./job-users.js";
 import { judgeJob } from "./job-verdict.js";
@@ -162,6 +162,7 @@ async function calmDown(world: World): Promise<void> {
   // Only a call whose caller is gone, or was given up for gone, may be held until the window has run out.
   const lingers =
     world.clients.some(({ departure, hiddenAt }) => departure || hiddenAt.length > 0) ||
+    holdsForForgottenRoom(world) ||
     longestParting(scenario, world.clients, { start: 0, end: Infinity }) >= scenario.window;
   const soon = within(world, backoffCap(scenario.window) + 2 * meetingTime(scenario) + DONE_DELAY);
   await until(world, "left held", () => heldForCalls(world), lingers ? stuck(world) : soon);

@@ -2,7 +2,7 @@ import { KiB, MiB } from "../values/limits.js";
 
 /** Enough to keep a stream busy between two processes. More would only stand in line ahead of other calls. */
 const BASE_WINDOW = MiB;
-/** The base window while other calls begin, since each waits behind all of it. It costs the stream a quarter of its speed. */
+/** The base window while other calls begin, since each waits behind all of it. On loopback it slows the stream by a quarter. */
 const SHARED_WINDOW = 256 * KiB;
 /** How long after another call's beginning that lasts, in milliseconds. */
 const SHARED_TIME = 100;
